@@ -1,0 +1,84 @@
+"""Finds every face in a picture, whichever way up it lies."""
+
+import math
+
+from painwatch.faces.geometry import Pyramid, Window
+from painwatch.faces.networks import SAME_FACE, Detector, Face, Mesh
+from painwatch.region import Region
+
+# Detector confidences. A face on its side or upside down often raises only a hint.
+_HINT, _CANDIDATE = 0.1, 0.4
+# Mesh logits. A face seen the right way up scores about 25, the same face upside down up to 13,
+# and other things mostly below 0.
+_PLAUSIBLE, _CONFIRMED, _SURELY_UPRIGHT = -5.0, 5.0, 16.0
+_MAX_CANDIDATES = 8  # per pass; bounds the time spent on a crowd
+
+
+class FaceFinder:
+    def __init__(self, detector_model: bytes, mesh_model: bytes) -> None:
+        self._detector = Detector(detector_model)
+        self.mesh = Mesh(mesh_model)
+
+    def find(self, picture: Pyramid, region: Region) -> list[Face]:
+        """The faces that the mesh confirms and whose centres are in the region.
+
+        One upright pass is enough when it explains all that the detector noticed. Otherwise the
+        other three quarter turns are searched too: an upright visitor must not be taken for the
+        only person while the patient lies on their side.
+        """
+        whole = _window_around(region, picture)
+        faces: list[Face] = []
+        for quarters in (0, 1, 3, 2):
+            candidates = self._detector.detect(picture, whole.turned(quarters), _HINT)
+            if quarters == 0:
+                hints = [c.window for c in candidates if _is_inside(c.window, region, picture)]
+            for candidate in candidates[:_MAX_CANDIDATES]:
+                if candidate.confidence >= _CANDIDATE and not _explains(faces, candidate.window):
+                    faces = _merged(faces, self._settle(picture, candidate.window))
+            faces = [face for face in faces if _is_inside(face.window, region, picture)]
+            sure = [face for face in faces if face.presence >= _SURELY_UPRIGHT]
+            if len(sure) > 1 or (sure and all(_explains(sure, hint) for hint in hints)):
+                break
+        return faces
+
+    def _settle(self, picture: Pyramid, window: Window) -> Face:
+        """Fit the mesh, and again from its own outline while that is somewhere else."""
+        face = self.mesh.fit(picture, window)
+        for _ in range(2):
+            if face.presence < _PLAUSIBLE or _agree(window, face.window):
+                break
+            window = face.window
+            face = self.mesh.fit(picture, window)
+        return face
+
+
+def _window_around(region: Region, picture: Pyramid) -> Window:
+    width = (region.right - region.left) * picture.width
+    height = (region.bottom - region.top) * picture.height
+    x = region.left * picture.width + (width - 1) / 2
+    y = region.top * picture.height + (height - 1) / 2
+    return Window(x, y, max(width, height))
+
+
+def _is_inside(window: Window, region: Region, picture: Pyramid) -> bool:
+    return region.contains(window.x / picture.width, window.y / picture.height)
+
+
+def _agree(a: Window, b: Window) -> bool:
+    turn = abs(math.remainder(a.angle - b.angle, math.tau))
+    return a.distance_to(b) < 0.04 and abs(a.side / b.side - 1) < 0.1 and turn < 0.1
+
+
+def _explains(faces: list[Face], window: Window) -> bool:
+    return any(
+        face.presence >= _SURELY_UPRIGHT and face.window.distance_to(window) < SAME_FACE
+        for face in faces
+    )
+
+
+def _merged(faces: list[Face], new: Face) -> list[Face]:
+    """Add a confirmed face. Of two fits to one face, the surer stays."""
+    same = [face for face in faces if face.window.distance_to(new.window) < SAME_FACE]
+    if new.presence < _CONFIRMED or any(face.presence >= new.presence for face in same):
+        return faces
+    return [face for face in faces if face not in same] + [new]

@@ -1,0 +1,36 @@
+"""What a picture shows of the patient's face. Scoring and training both look through here."""
+
+from dataclasses import dataclass
+
+from painwatch.arrays import Pixels
+from painwatch.faces.finder import FaceFinder
+from painwatch.faces.geometry import Pyramid
+from painwatch.faces.networks import Face
+from painwatch.faces.portrait import Portrait
+from painwatch.faces.quality import quality_problem
+from painwatch.region import Region
+from painwatch.status import Status
+
+
+@dataclass(frozen=True)
+class Sighting:
+    status: Status
+    reason: str | None = None
+    faces: tuple[Face, ...] = ()
+    portrait: Portrait | None = None  # present exactly when the status is `ok`
+
+    def __str__(self) -> str:
+        return f"{self.status} ({self.reason})" if self.reason else str(self.status)
+
+
+def look(finder: FaceFinder, pixels: Pixels, region: Region | None = None) -> Sighting:
+    picture = Pyramid(pixels)
+    faces = tuple(finder.find(picture, region or Region()))
+    if not faces:
+        return Sighting(Status.NO_FACE)
+    if len(faces) > 1:
+        return Sighting(Status.MULTIPLE_FACES, faces=faces)
+    portrait = Portrait.of(picture, faces[0])
+    if problem := quality_problem(picture, faces[0], portrait):
+        return Sighting(Status.POOR_QUALITY, problem, faces)
+    return Sighting(Status.OK, None, faces, portrait)

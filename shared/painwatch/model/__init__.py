@@ -1,0 +1,1 @@
+"""The fitted model, and the bundle that it is stored in."""

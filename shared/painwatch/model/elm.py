@@ -1,0 +1,91 @@
+"""The RBF extreme learning machine at scoring time: project, compare with centres, weigh."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from painwatch.arrays import Floats
+
+LEVELS = 4  # PSPI 0, 1, 2, and 3 or more
+MAX_INTENSITY = 5
+# Outputs: the pain margin; then, if training had such labels, levels 1 to 3 and the intensity.
+PAIN_COLUMN, LEVEL_COLUMNS, INTENSITY_COLUMN = 0, slice(1, LEVELS), LEVELS
+# Subtracting the whole resting face would add all its noise too, so a part is subtracted.
+_RESTING_SHARE = 0.6
+
+
+def against_rest(features: Floats, resting: Floats) -> Floats:
+    """The resting-face head's input: the direction of the change, then its size."""
+    return np.concatenate([features - _RESTING_SHARE * resting, abs(features - resting)], axis=-1)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    pain_probability: Floats
+    pain: Floats
+    level: Floats | None
+    intensity: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Strong principal components go through the RBF layer. Weak ones, of which there are many,
+    link straight to the outputs, and so fold into one small matrix."""
+
+    mean: Floats  # (features,)
+    scale: Floats  # (features,)
+    projection: Floats  # (features, components), float16
+    centres: Floats  # (hidden, components)
+    beta: Floats  # (hidden + 1, outputs), float64; the last row is the bias
+    direct: Floats  # (features, outputs)
+    gamma: float
+    slope: float  # Platt scaling of the pain margin
+    intercept: float
+    threshold: float  # on the probability
+
+    def __post_init__(self) -> None:
+        features, components = self.projection.shape
+        hidden, outputs = len(self.centres), self.beta.shape[1]
+        shapes = [array.shape for array in (self.mean, self.scale, self.centres, self.beta)]
+        expected = [(features,), (features,), (hidden, components), (hidden + 1, outputs)]
+        if shapes != expected or self.direct.shape != (features, outputs):
+            raise ValueError("the head's arrays do not fit each other")
+        if not 0 < self.threshold < 1:
+            raise ValueError(f"threshold is {self.threshold}; it must lie between 0 and 1")
+        if not all(np.isfinite(getattr(self, field.name)).all() for field in fields(self)):
+            raise ValueError("the head holds numbers that are not finite")
+
+    def predict(self, inputs: Floats) -> Predictions:
+        """`inputs` is (frames, features)."""
+        standard = (inputs - self.mean) * self.scale
+        hidden = rbf((standard @ self._projection).astype(np.float64), self._centres, self.gamma)
+        outputs = hidden @ self.beta[:-1] + self.beta[-1] + standard @ self.direct
+        # Rounded first, so that `pain` always agrees with the probability that users see.
+        probability = sigmoid(self.slope * outputs[:, PAIN_COLUMN] + self.intercept).round(4)
+        pain = probability >= self.threshold
+        level = intensity = None
+        if outputs.shape[1] > 1:  # level 0 means no pain, so the two never contradict each other
+            level = pain * (1 + outputs[:, LEVEL_COLUMNS].argmax(axis=1))
+        if outputs.shape[1] > INTENSITY_COLUMN:
+            intensity = outputs[:, INTENSITY_COLUMN].clip(0, MAX_INTENSITY).round(3)
+        return Predictions(probability, pain, level, intensity)
+
+    @cached_property
+    def _projection(self) -> Floats:
+        return self.projection.astype(np.float32)
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return self.centres.astype(np.float64)  # wide kernels need it: beta's terms nearly cancel
+
+
+def rbf(points: Floats, centres: Floats, gamma: float) -> Floats:
+    squared = np.einsum("ij,ij->i", points, points)[:, np.newaxis] - 2 * points @ centres.T
+    hidden: Floats = np.exp(-gamma * (squared + np.einsum("ij,ij->i", centres, centres)))
+    return hidden
+
+
+def sigmoid(logits: Floats) -> Floats:
+    probabilities: Floats = (1 + np.tanh(logits / 2)) / 2
+    return probabilities

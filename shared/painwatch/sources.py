@@ -1,0 +1,100 @@
+"""Files and folders, as one ordered stream of frames."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from painwatch.arrays import Pixels
+from painwatch.errors import PainwatchError, UnreadableError
+from painwatch.images import IMAGE_SUFFIXES, read_image
+from painwatch.videos import VIDEO_SUFFIXES, Video
+
+# Pictures that cannot be decoded get a row that says so, rather than being passed over.
+_MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".avif", ".heic", ".heif"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    source: Path
+    index: int
+    time_s: float | None  # None for a still
+    read: Callable[[], Pixels]  # deferred, so that workers decode; may raise UnreadableError
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def media_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Files as given, and each folder's images and videos with frame2 before frame10."""
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise PainwatchError(f"{path} does not exist")
+        found = media_under(path) if path.is_dir() else [path]
+        if not found:
+            raise PainwatchError(f"{path} holds no images or videos")
+        files += found
+    return files
+
+
+def media_under(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise PainwatchError(f"cannot list {error.filename}: {error.strerror}") from error
+
+    found: list[Path] = []
+    seen = set()  # links may lead in a circle
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = (Path(parent, name) for name in names if not name.startswith("."))
+        found += (file for file in files if file.suffix.lower() in _MEDIA_SUFFIXES)
+    return sorted(found, key=_natural_order)
+
+
+def frames_of(path: Path, fps: float | None = None) -> Iterator[Frame]:
+    """A video that fails, at once or partway, ends with a frame whose `read` says why."""
+    if not is_video(path):
+        yield Frame(path, 0, None, partial(read_image, path))
+        return
+    next_index = 0
+    try:
+        with Video(path) as video:
+            for frame in video.frames(fps):
+                yield Frame(path, frame.index, frame.time_s, partial(_given, frame.pixels))
+                next_index = frame.index + 1
+    except UnreadableError as error:
+        yield Frame(path, next_index, None, partial(_failed, error))
+
+
+def expected_frames(path: Path, fps: float | None = None) -> int:
+    """An estimate, from what the container claims."""
+    if not is_video(path):
+        return 1
+    try:
+        with Video(path) as video:
+            return max(math.ceil(video.duration_s * min(fps or video.fps, video.fps) - 0.01), 1)
+    except UnreadableError:
+        return 1
+
+
+def _given(pixels: Pixels) -> Pixels:
+    return pixels
+
+
+def _failed(error: UnreadableError) -> Pixels:
+    raise error
+
+
+def _natural_order(path: Path) -> list[list[str | int]]:
+    def pieces(name: str) -> list[str | int]:  # text and numbers alternate, text first
+        return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]+)", name.lower()))]
+
+    return [*map(pieces, path.parts), [str(path)]]
