@@ -1,0 +1,1 @@
+"""One thin handler for each Lambda function in template.yaml."""

@@ -1,0 +1,87 @@
+"""The `score` function: S3 events from the queue become readings and alerts."""
+
+import json
+import os
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote_plus
+
+import boto3
+from aws_lambda_powertools.utilities.batch import EventType
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from painwatch.clock import now_ms
+from painwatch.monitor.ingest import Ingest, Outcome
+from painwatch.scorer import Scorer
+from painwatch.store.frames import FrameBucket
+from painwatch.store.models import ModelShelf
+from painwatch.store.readings import ReadingTable
+from painwatch.store.ward import WardTable
+from painwatch_functions.batches import count, logger, metrics, process_batch
+
+if TYPE_CHECKING:
+    from mypy_boto3_sqs import SQSClient
+
+# A timeout would fail the whole batch, so no upload starts without time for the largest.
+_TIME_FOR_ONE_UPLOAD_MS = 60_000
+_FIRST_RETRY_S, _SLOWEST_RETRY_S = 5, 900
+
+
+@logger.inject_lambda_context(log_event=False)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    return process_batch(event, EventType.SQS, partial(_handle_message, context=context))
+
+
+def _handle_message(message: SQSRecord, context: LambdaContext) -> None:
+    try:
+        if context.get_remaining_time_in_millis() < _TIME_FOR_ONE_UPLOAD_MS:
+            raise TimeoutError("too little time is left for another upload")
+        for record in json.loads(message.body).get("Records", []):  # s3:TestEvent has none
+            outcome = _ingest().handle(unquote_plus(record["s3"]["object"]["key"]))
+            count(f"Uploads{outcome}")
+            if outcome is Outcome.MISNAMED:
+                logger.warning(
+                    "upload ignored: its key is not frames/<camera>/<epoch ms>.jpg|png|webp|zip",
+                    record_id=message.message_id,
+                )
+    except Exception:
+        _retry_soon(message)
+        raise
+
+
+def _retry_soon(message: SQSRecord) -> None:
+    """Left alone, a failed message would stay hidden for six function timeouts."""
+    earlier_tries = int(message.attributes.approximate_receive_count) - 1
+    _sqs().change_message_visibility(
+        QueueUrl=os.environ["QUEUE_URL"],
+        ReceiptHandle=message.receipt_handle,
+        VisibilityTimeout=min(_FIRST_RETRY_S * 2**earlier_tries, _SLOWEST_RETRY_S),
+    )
+
+
+@cache
+def _ingest() -> Ingest:
+    return Ingest(
+        bucket=FrameBucket(os.environ["BUCKET"]),
+        ward=WardTable(os.environ["WARD_TABLE"]),
+        readings=ReadingTable(os.environ["READINGS_TABLE"]),
+        scorer=_scorer,
+        now_ms=now_ms,
+    )
+
+
+@cache
+def _scorer() -> Scorer:
+    with tempfile.TemporaryDirectory() as folder:
+        ModelShelf(os.environ["BUCKET"]).fetch_current(Path(folder))
+        return Scorer.load(folder, download=False)
+
+
+@cache
+def _sqs() -> "SQSClient":
+    return boto3.client("sqs")

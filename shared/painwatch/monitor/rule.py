@@ -1,0 +1,54 @@
+"""The alert rule: 12 pain-seconds within any 60 seconds."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from painwatch.score import Score
+
+WINDOW_MS = 60_000
+PAIN_TO_OPEN_MS = 12_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    captured_ms: int
+    score: Score
+
+
+@dataclass(frozen=True)
+class Episode:
+    """The span of all the windows that qualify."""
+
+    first_pain_ms: int
+    last_pain_ms: int
+
+
+def find_episode(pain_times_ms: Iterable[int], fps: float) -> Episode | None:
+    """Test every window over these capture times. More times can only widen the result.
+
+    A frame stands for 1/fps seconds, and a slot (a second, or the gap between slower frames)
+    never counts for more than its length. So neither a duplicate nor one odd frame in a fast
+    stream is a second of pain, and a slow camera needs no more pain than a fast one.
+    """
+    frame_ms = math.ceil(1000 / fps)
+    slot_ms = max(1000, frame_ms)
+    times = sorted(set(pain_times_ms))
+    frames_in = Counter(time // slot_ms for time in times)
+    slots = [(slot, min(count * frame_ms, slot_ms)) for slot, count in frames_in.items()]
+
+    first_slot = last_slot = None
+    oldest = pain_ms = 0
+    for slot, slot_pain_ms in slots:
+        pain_ms += slot_pain_ms
+        while (slot + 1 - slots[oldest][0]) * slot_ms > WINDOW_MS:
+            pain_ms -= slots[oldest][1]
+            oldest += 1
+        if pain_ms >= PAIN_TO_OPEN_MS:
+            first_slot = slots[oldest][0] if first_slot is None else first_slot
+            last_slot = slot
+    if first_slot is None or last_slot is None:
+        return None
+    inside = [time for time in times if first_slot <= time // slot_ms <= last_slot]
+    return Episode(inside[0], inside[-1])
