@@ -1,0 +1,92 @@
+"""Manifests, class folders and UNBC-McMaster, on disk or in S3, as one list of samples."""
+
+import os
+import posixpath
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from painwatch.errors import DatasetError
+from painwatch_training.datasets.folders import read_class_folders
+from painwatch_training.datasets.manifest import MANIFEST_NAME, read_manifest
+from painwatch_training.datasets.s3 import SCHEME, Mirror
+from painwatch_training.datasets.samples import Sample
+from painwatch_training.datasets.unbc import is_unbc, read_unbc
+
+
+def load_samples(locations: Iterable[str | Path]) -> list[Sample]:
+    """Each sample gains a `dataset` group. Equal subject names are one person across datasets."""
+    mirror = Mirror()
+    samples: dict[str, Sample] = {}
+    for location in map(str, locations):
+        name = _dataset_name(location)
+        for sample in _read(location, mirror):
+            first = samples.setdefault(
+                os.path.realpath(sample.path),
+                replace(sample, groups={"dataset": name, **sample.groups}),
+            )
+            if _labels(first) != _labels(sample):
+                raise DatasetError(f"{sample.source} is listed twice, with other labels or subject")
+    return list(samples.values())
+
+
+def _read(location: str, mirror: Mirror) -> list[Sample]:
+    if not location.startswith(SCHEME):
+        path = Path(location)
+        if not path.exists():
+            raise DatasetError(f"{location} does not exist")
+        manifest = path / MANIFEST_NAME if path.is_dir() else path
+        return _read_manifest(str(manifest), mirror) if manifest.exists() else _read_folder(path)
+
+    url = location.rstrip("/")
+    listing = mirror.list(url)
+    if not listing:  # not a folder
+        return _read_manifest(url, mirror)
+    if f"{url}/{MANIFEST_NAME}" in listing:
+        return _read_manifest(f"{url}/{MANIFEST_NAME}", mirror)
+    folder = mirror.fetch_folder(url, listing)
+    return [
+        replace(sample, source=f"{url}/{sample.path.relative_to(folder).as_posix()}")
+        for sample in _read_folder(folder)
+    ]
+
+
+def _read_folder(folder: Path) -> list[Sample]:
+    return read_unbc(folder) if is_unbc(folder) else read_class_folders(folder)
+
+
+def _read_manifest(location: str, mirror: Mirror) -> list[Sample]:
+    remote = location.startswith(SCHEME)
+
+    def locate(entry: str) -> tuple[Path, str]:
+        if remote and not entry.startswith(SCHEME):
+            beside = posixpath.dirname(location.removeprefix(SCHEME))
+            entry = SCHEME + posixpath.normpath(f"{beside}/{entry}")
+        if entry.startswith(SCHEME):
+            return mirror.local_path(entry), entry
+        path = Path(location).parent / entry
+        return path, str(path)
+
+    if remote:
+        mirror.fetch([(location, None)])
+    rows = read_manifest(
+        mirror.local_path(location) if remote else Path(location), location, locate
+    )
+    urls = {sample.source for _, sample in rows if sample.source.startswith(SCHEME)}
+    mirror.fetch((url, None) for url in sorted(urls))
+    if missing := [(row, sample) for row, sample in rows if not os.path.isfile(sample.path)]:  # noqa: PTH113
+        row, sample = missing[0]
+        raise row.error(
+            f"there is no file {sample.source} ({len(missing)} of {len(rows)} are missing). "
+            "Paths are relative to the manifest."
+        )
+    return [sample for _, sample in rows]
+
+
+def _dataset_name(location: str) -> str:
+    path = Path(location.removeprefix(SCHEME)).absolute()
+    return (path.parent if path.name == MANIFEST_NAME else path).resolve().stem
+
+
+def _labels(sample: Sample) -> tuple[object, ...]:
+    return sample.subject, sample.pain, sample.level, sample.intensity, sample.baseline

@@ -1,0 +1,33 @@
+"""A labelled image or video, whatever layout it came from."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MAX_PSPI = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    path: Path
+    source: str  # as the user knows it: the path, or an s3:// address
+    subject: str | None
+    pain: bool
+    level: int | None = None  # 0 to 3
+    intensity: int | None = None  # 0 to 5
+    baseline: bool = False  # the subject's resting face
+    groups: dict[str, str] = field(default_factory=dict)  # further columns, to break results down
+
+
+def subject_id(text: str) -> str:
+    """F1 and f1 are one person. Told apart, they would sit on both sides of a split."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def level_of(pspi: int) -> int:
+    return min(pspi, 3)
+
+
+def intensity_of(pspi: int) -> int:
+    """PSPI 0 to 3 stay as they are, 4 and 5 become 4, and the rest 5."""
+    return pspi if pspi <= 3 else 4 if pspi <= 5 else 5

@@ -1,0 +1,1 @@
+"""Fitting the RBF extreme learning machine, on torch."""

@@ -1,0 +1,189 @@
+"""Fits the heads to a set of frames. Nothing outside those frames is looked at."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from painwatch.arrays import Floats, Indices
+from painwatch.errors import DatasetError
+from painwatch.model.bundle import PLAIN, RESTING
+from painwatch.model.elm import PAIN_COLUMN, Head, sigmoid
+from painwatch_training.elm import projection as projections
+from painwatch_training.elm import solvers
+from painwatch_training.elm.calibration import platt, quiet_threshold, usable_threshold
+from painwatch_training.elm.examples import Examples, plain_examples, resting_examples
+from painwatch_training.elm.projection import Projection
+from painwatch_training.features.backbone import best_device
+from painwatch_training.features.table import FeatureTable
+from painwatch_training.folds import grouped_folds
+from painwatch_training.presets import Preset
+
+_INNER_FOLDS = 10
+_MIN_PEOPLE = 3  # of each class, for inner folds by person
+_PCA_ROWS = 8192  # more add little, and would tie time and memory to the dataset's size
+_TUNING_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class Settings:
+    components: int
+    gamma: float
+    cell_merge: int
+    code_merge: int
+
+
+@dataclass(frozen=True)
+class FittedHead:
+    head: Head
+    chosen: dict[str, float | str]  # what tuning settled on
+
+
+@dataclass(frozen=True)
+class _Trial:
+    settings: Settings
+    projection: Projection
+    solver: solvers.ExactElm | solvers.HiddenLayerElm
+    cost: float
+    held_out: Tensor  # (rows as scored, outputs)
+    error: float
+
+
+def fit_heads(
+    table: FeatureTable, frames: Indices, preset: Preset, *, by_subject: bool = True, seed: int = 0
+) -> dict[str, FittedHead]:
+    """The plain head, and the resting-face head if these frames' baselines allow one."""
+    if not _has_both_classes(table, frames):
+        pain = int(table.pain[frames].sum())
+        raise DatasetError(
+            "training needs at least 2 usable frames with pain and 2 without, apart from anyone "
+            f"held out; it has {pain} and {len(frames) - pain}"
+        )
+    rested = frames[np.isin(table.subject[frames], table.subject[frames[table.baseline[frames]]])]
+    jobs = {PLAIN: (frames, plain_examples)}
+    if _has_both_classes(table, rested[~table.baseline[rested]]):
+        jobs[RESTING] = (rested, resting_examples)
+
+    heads = {}
+    for name, (used, make_examples) in jobs.items():
+        rng = np.random.default_rng(seed)
+        subjects, pain_of = table.subject[used], table.pain[used]
+        people = min(len(set(subjects[pain_of])), len(set(subjects[~pain_of])))
+        split_people = by_subject and people >= _MIN_PEOPLE
+        folds = grouped_folds(subjects if split_people else used, pain_of, _INNER_FOLDS, rng)
+        fitted = _Fitter(make_examples(table, used, folds, preset, rng), preset, seed).fit()
+        tuned_on = "people" if split_people and table.knows_subjects else "images"
+        heads[name] = replace(fitted, chosen={**fitted.chosen, "inner_folds_of": tuned_on})
+    return heads
+
+
+def _has_both_classes(table: FeatureTable, frames: Indices) -> bool:
+    return bool(2 <= table.pain[frames].sum() <= len(frames) - 2)
+
+
+class _Fitter:
+    def __init__(self, examples: Examples, preset: Preset, seed: int) -> None:
+        self._examples, self._preset, self._seed = examples, preset, seed
+        self._device = best_device()
+        self._shuffled = np.random.default_rng(seed).permutation(len(examples))
+        self._sample = self._tensor(examples.inputs(np.sort(self._shuffled[:_PCA_ROWS])))
+        self._targets = self._tensor(examples.targets())
+        self._axes: Tensor | None = None
+
+    def fit(self) -> FittedHead:
+        everything = np.arange(len(self._examples))
+        search = asdict(self._preset.search)
+        del search["cost"]  # every trial tries every cost, which needs no new pass over the data
+        best = Settings(**{name: candidates[0] for name, candidates in search.items()})
+        if any(len(candidates) > 1 for candidates in search.values()):
+            some = np.sort(self._shuffled[:_TUNING_ROWS])
+            error = self._try(best, some).error
+            for name, candidates in search.items():
+                for candidate in candidates[1:]:
+                    trial = self._try(replace(best, **{name: candidate}), some)
+                    if trial.error < error:
+                        best, error = trial.settings, trial.error
+        return self._finish(self._try(best, everything))
+
+    def _try(self, settings: Settings, which: Indices) -> _Trial:
+        examples, rows, at = self._examples, self._examples.rows, self._tensor(which)
+        generator = torch.Generator().manual_seed(self._seed)
+        projection = self._projection(settings)
+        blocks = np.split(which, range(solvers.BLOCK_ROWS, len(which), solvers.BLOCK_ROWS))
+        points = torch.cat([projection(self._tensor(examples.inputs(block))) for block in blocks])
+        scored = self._tensor(examples.as_scored()[which])
+        clean = points[scored]
+        if self._preset.noise:
+            components = points[:, projection.pca_from :]
+            noise = torch.randn(components.shape, generator=generator).to(self._device)
+            components += self._preset.noise * components.std(0) * noise
+
+        folds, weights = self._tensor(rows.fold[which]), self._tensor(rows.weight[which])
+        problem = solvers.Problem(points, self._targets[at], weights, folds, settings.gamma)
+        solver: solvers.ExactElm | solvers.HiddenLayerElm
+        if len(which) <= self._preset.exact_up_to:
+            solver = solvers.ExactElm(problem)
+        else:
+            spanned = points[:, : self._preset.rbf_components]
+            centres = solvers.random_centres(spanned, self._preset.hidden, generator)
+            solver = solvers.HiddenLayerElm(problem, centres)
+
+        costs, truth = self._preset.search.cost, problem.targets[scored]
+        held_out = truth.new_empty(len(truth), len(costs), truth.shape[1])
+        for fold in folds[scored].unique().tolist():
+            betas = torch.cat([solver.solve(cost, without=fold) for cost in costs], dim=1)
+            here = folds[scored] == fold
+            predicted = solvers.outputs(clean[here], solver.centres, betas, settings.gamma)
+            held_out[here] = predicted.unflatten(1, held_out.shape[1:])
+        errors = (held_out - truth[:, None]).square().mean(dim=(0, 2))
+        best = int(errors.argmin())
+        return _Trial(
+            settings, projection, solver, costs[best], held_out[:, best], float(errors[best])
+        )
+
+    def _projection(self, settings: Settings) -> Projection:
+        table, sample = self._examples.table, self._sample
+        layout = (table.handcrafted, table.features.shape[2])
+        generator = torch.Generator().manual_seed(self._seed)
+        if self._preset.joint_pca:
+            return projections.joint_projection(sample, *layout, settings.components, generator)
+        if self._axes is None:
+            deep = sample[:, projections.deep_columns(sample, *layout)]
+            most = max(self._preset.search.components)
+            self._axes = projections.principal_axes(deep - deep.mean(0), most, generator)
+        merge = projections.merge_matrix(
+            self._preset.recipe, table.handcrafted, settings.cell_merge, settings.code_merge
+        )
+        axes = self._axes[:, : settings.components]
+        return projections.fused_projection(sample, merge.to(self._device), axes, *layout)
+
+    def _finish(self, trial: _Trial) -> FittedHead:
+        examples = self._examples
+        margins = trial.held_out[:, PAIN_COLUMN].cpu().numpy()
+        pain = examples.table.pain[examples.rows.frame[examples.as_scored()]]
+        slope, intercept = platt(margins, pain)
+        if (rate := self._preset.false_positive_rate) is None:
+            threshold = usable_threshold(float(sigmoid(np.array(intercept))))
+        else:
+            threshold = quiet_threshold(sigmoid(slope * margins + intercept), pain, rate)
+        hidden, spanned = trial.solver.centres.shape
+        beta, links = trial.solver.solve(trial.cost).tensor_split([hidden + 1])
+        strong, weak = trial.projection.matrix.tensor_split([spanned], dim=1)
+        head = Head(
+            mean=trial.projection.mean.cpu().numpy(),
+            scale=trial.projection.scale.cpu().numpy(),
+            projection=strong.cpu().contiguous().numpy(),
+            centres=trial.solver.centres.cpu().numpy(),
+            beta=beta.cpu().contiguous().numpy(),
+            direct=(weak.float() @ links.float()).cpu().numpy(),
+            gamma=trial.settings.gamma,
+            slope=slope,
+            intercept=intercept,
+            threshold=threshold,
+        )
+        form = "exact" if isinstance(trial.solver, solvers.ExactElm) else "hidden layer"
+        return FittedHead(head, {**asdict(trial.settings), "cost": trial.cost, "form": form})
+
+    def _tensor(self, array: Floats | Indices) -> Tensor:
+        return torch.from_numpy(array).to(self._device)

@@ -1,0 +1,91 @@
+"""The regularised RBF-ELM in its two forms.
+
+Both give centres and beta. Beta has a row for each centre, one for the bias, and one for each
+component that the centres do not span, which is linked straight to the outputs.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Problem:
+    points: Tensor  # (rows, components)
+    targets: Tensor  # (rows, outputs), float64
+    weights: Tensor  # (rows,), float64
+    folds: Tensor  # (rows,), for `solve(without=...)`
+    gamma: float
+
+
+def hidden_layer(points: Tensor, centres: Tensor, gamma: float) -> Tensor:
+    """A column for each row of beta, in float64."""
+    spanned, direct = points.double().tensor_split([centres.shape[1]], dim=1)
+    activations = torch.cdist(spanned, centres.double()).square_().mul_(-gamma).exp_()
+    return torch.cat([activations, torch.ones_like(activations[:, :1]), direct], dim=1)
+
+
+def outputs(points: Tensor, centres: Tensor, beta: Tensor, gamma: float) -> Tensor:
+    blocks = points.split(BLOCK_ROWS)
+    return torch.cat([hidden_layer(block, centres, gamma) @ beta for block in blocks])
+
+
+class ExactElm:
+    """beta = (K + I/C)^-1 T. Memory is quadratic in the rows, so it suits small sets."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.centres = problem.points
+        self._kernel = hidden_layer(problem.points, problem.points, problem.gamma)[:, :-1]
+
+    def solve(self, cost: float, without: int = -1) -> Tensor:
+        problem = self._problem
+        used = torch.nonzero(problem.folds != without)[:, 0]
+        system = self._kernel[used][:, used] + torch.diag(1 / (cost * problem.weights[used]))
+        beta = problem.targets.new_zeros(len(self.centres) + 1, problem.targets.shape[1])
+        beta[used] = torch.cholesky_solve(problem.targets[used], torch.linalg.cholesky(system))
+        return beta
+
+
+class HiddenLayerElm:
+    """beta = (H'H + R/C)^-1 H'T, accumulated in blocks: time is linear in the rows.
+
+    R is the kernel among the centres. That equals the textbook I/C on a whitened hidden layer, and
+    makes C and gamma mean what they mean in the exact form, which this one approaches.
+    """
+
+    def __init__(self, problem: Problem, centres: Tensor) -> None:
+        self.centres = centres
+        hidden_count, count = len(centres), int(problem.folds.max()) + 1
+        size = hidden_count + 1 + problem.points.shape[1] - centres.shape[1]
+        # Kept for each fold, so that leaving one out is a subtraction.
+        self._grams = problem.targets.new_zeros(count, size, size)
+        self._moments = problem.targets.new_zeros(count, size, problem.targets.shape[1])
+        for fold in range(count):
+            for rows in torch.nonzero(problem.folds == fold)[:, 0].split(BLOCK_ROWS):
+                roots = problem.weights[rows, None].sqrt()
+                hidden = hidden_layer(problem.points[rows], centres, problem.gamma).mul_(roots)
+                self._grams[fold].addmm_(hidden.T, hidden)
+                self._moments[fold].addmm_(hidden.T, problem.targets[rows] * roots)
+        self._gram, self._moment = self._grams.sum(0), self._moments.sum(0)
+        self._penalty = torch.zeros_like(self._gram)  # the bias goes free
+        among_centres = hidden_layer(centres, centres, problem.gamma)[:, :-1]
+        self._penalty[:hidden_count, :hidden_count] = among_centres
+        # To first order the kernel is 2 gamma x.y, so direct links cost what RBF units would.
+        self._penalty.diagonal()[hidden_count + 1 :] = 1 / (2 * problem.gamma)
+        self._penalty.diagonal().add_(1e-5)  # near-equal centres would make it singular
+
+    def solve(self, cost: float, without: int = -1) -> Tensor:
+        system, moment = self._gram + self._penalty / cost, self._moment
+        if without >= 0:
+            system, moment = system - self._grams[without], moment - self._moments[without]
+        return torch.cholesky_solve(moment, torch.linalg.cholesky(system))
+
+
+def random_centres(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Drawn from a Gaussian as wide as the data, so that none of them is anyone's face."""
+    noise = torch.randn(count, points.shape[1], generator=generator).to(points.device)
+    return (noise * points.std(0)).half()

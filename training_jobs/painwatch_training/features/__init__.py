@@ -1,0 +1,1 @@
+"""From labelled files to feature vectors, with the views that training adds."""

@@ -1,0 +1,67 @@
+"""The pretrained backbone on torch, cut at the recipe's layer, and its export for scoring."""
+
+import io
+import warnings
+from functools import cache
+
+import onnx
+import torch
+import torchvision
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torchvision.models.feature_extraction import create_feature_extractor
+
+from painwatch.downloads import fetch
+from painwatch.features.recipe import BACKBONE_WEIGHTS, Recipe
+
+
+def best_device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    # TF32 would make training's features differ from those that are scored on a CPU.
+    torch.backends.cudnn.allow_tf32 = False
+    return torch.device("cuda")
+
+
+def pretrained(name: str) -> nn.Module:
+    with torch.device("meta"):  # skips the random initialisation
+        network: nn.Module = torchvision.models.get_model(name)
+    network.load_state_dict(load_file(fetch(BACKBONE_WEIGHTS[name])), assign=True)
+    return network.eval()
+
+
+class CutBackbone(nn.Module):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        # Later layers are dropped, and with them the in-place ReLU that would overwrite the map.
+        self.body = create_feature_extractor(pretrained(recipe.backbone), {recipe.layer: "map"})
+        self.pool = nn.AvgPool2d(recipe.pool) if recipe.pool > 1 else nn.Identity()
+        self.eval()
+
+    def forward(self, crops: Tensor) -> Tensor:
+        pooled: Tensor = self.pool(self.body(crops)["map"])  # (batch, channels, rows, columns)
+        return pooled
+
+
+@cache
+def weightless_graph(recipe: Recipe) -> bytes:
+    """ONNX whose tensors have their published names and no data, so no third-party weights."""
+    exported = io.BytesIO()
+    example = torch.zeros(1, 3, recipe.height, recipe.width)
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter folds and renames tensors
+        torch.onnx.export(
+            CutBackbone(recipe),
+            (example,),
+            exported,  # type: ignore[arg-type]
+            dynamo=False,
+            do_constant_folding=False,
+            opset_version=17,
+        )
+    model = onnx.load_model_from_string(exported.getvalue())
+    for tensor in model.graph.initializer:
+        tensor.name = tensor.name.removeprefix("body.")
+        tensor.ClearField("raw_data")
+    for node in model.graph.node:
+        node.input[:] = [name.removeprefix("body.") for name in node.input]
+    graph: bytes = model.SerializeToString()
+    return graph

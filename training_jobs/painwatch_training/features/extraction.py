@@ -1,0 +1,216 @@
+"""Extracts a dataset's features: the scorer's own face path, then the backbone on torch."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import torch
+
+from painwatch.arrays import Floats, Pixels
+from painwatch.downloads import DETECTOR, MESH, fetch, sha256_of
+from painwatch.errors import DatasetError, UnreadableError
+from painwatch.faces.finder import FaceFinder
+from painwatch.faces.sighting import look
+from painwatch.features.crop import crop_face
+from painwatch.features.recipe import Recipe
+from painwatch.features.sfcm import sfcm
+from painwatch.parallel import default_workers, ordered_map
+from painwatch.sources import Frame, frames_of, is_video
+from painwatch_training.datasets.samples import Sample
+from painwatch_training.features import cache
+from painwatch_training.features.backbone import CutBackbone, best_device
+from painwatch_training.features.table import Dropped, FeatureTable
+from painwatch_training.features.views import training_views
+from painwatch_training.progress import Progress, silent
+
+log = logging.getLogger(__name__)
+DEFAULT_FPS = 5.0
+_BATCH_CROPS = 256
+_CPU_BATCH_CROPS = 32  # larger batches fall out of the processor's cache
+_NAMED_IN_LOG = 10
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """A change to each picture before faces are looked for. The name keys the cache."""
+
+    name: str
+    apply: Callable[[Pixels, np.random.Generator, FaceFinder], Pixels]
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """Handcrafted features of a crop. The name keys the cache."""
+
+    name: str
+    describe: Callable[[Floats, Recipe], Floats]
+
+
+SFCM = Descriptor("sfcm", sfcm)
+
+
+@dataclass(frozen=True)
+class _Job:
+    file: int  # its place among the samples
+    frame: Frame
+    seed: int
+    resting: bool
+
+
+@dataclass(frozen=True)
+class _Faces:
+    crops: Floats  # (views, channels, height, width)
+    handcrafted: Floats  # (views, features)
+
+
+class _Finders(threading.local):
+    def __init__(self, models: tuple[bytes, bytes]) -> None:
+        self._models = models
+
+    @cached_property
+    def finder(self) -> FaceFinder:
+        return FaceFinder(*self._models)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extractor:
+    recipe: Recipe
+    views: int = 1
+    fps: float = DEFAULT_FPS  # for videos
+    workers: int | None = None
+    alteration: Alteration | None = None
+    descriptor: Descriptor = SFCM
+
+    def extract(self, samples: Sequence[Sample], progress: Progress = silent) -> FeatureTable:
+        digests = [_content_digest(sample) for sample in samples]
+        paths = [
+            cache.cache_path(d, self._settings(s)) for s, d in zip(samples, digests, strict=True)
+        ]
+        entries = {i: entry for i, path in enumerate(paths) if (entry := cache.load(path))}
+        if len(entries) < len(samples):
+            todo = [i for i in range(len(samples)) if i not in entries]
+            for file, entry in self._compute(samples, digests, todo):
+                cache.save(paths[file], entry)
+                entries[file] = entry
+                progress("features", len(entries), len(samples))
+        _refuse_shared_faces([(samples[i], digests[i]) for i in entries if entries[i].frames])
+        return self._table(samples, entries)
+
+    def _settings(self, sample: Sample) -> str:
+        fps = self.fps if is_video(sample.path) else None
+        altered = self.alteration and self.alteration.name
+        return repr((self.recipe, self.views, sample.baseline, fps, altered, self.descriptor.name))
+
+    def _compute(
+        self, samples: Sequence[Sample], digests: list[str], todo: list[int]
+    ) -> Iterator[tuple[int, cache.FileFeatures]]:
+        """Threads find and crop faces, and the backbone takes their crops in batches."""
+        finders = _Finders((fetch(DETECTOR).read_bytes(), fetch(MESH).read_bytes()))
+        device = best_device()
+        backbone = CutBackbone(self.recipe).to(device)
+        jobs = (
+            _Job(file, frame, int(digests[file][:16], 16), samples[file].baseline)
+            for file in todo
+            for frame in frames_of(samples[file].path, self.fps)
+        )
+        results = ordered_map(
+            lambda job: (job.file, job.frame.index, self._faces(job, finders.finder)),
+            jobs,
+            self.workers or default_workers(),
+        )
+        unfinished: dict[int, list[tuple[int, Floats | str]]] = defaultdict(list)
+        while batch := list(islice(results, max(1, _BATCH_CROPS // self.views))):
+            usable = [faces for *_, faces in batch if isinstance(faces, _Faces)]
+            vectors = iter(_vectors(usable, backbone, device))
+            for file, index, faces in batch:
+                unfinished[file].append((index, faces if isinstance(faces, str) else next(vectors)))
+            for file in list(unfinished)[:-1]:  # the last may go on in the next batch
+                yield file, _entry(unfinished.pop(file))
+        for file, outcomes in unfinished.items():
+            yield file, _entry(outcomes)
+
+    def _faces(self, job: _Job, finder: FaceFinder) -> _Faces | str:
+        """The frame's views, or why it is dropped."""
+        try:
+            pixels = job.frame.read()
+        except UnreadableError as error:
+            return f"unreadable ({error})"
+        rng = np.random.default_rng([job.seed, job.frame.index])  # whatever the order or thread
+        if self.alteration:
+            pixels = self.alteration.apply(pixels, rng, finder)
+        sighting = look(finder, pixels)
+        if sighting.portrait is None:
+            return str(sighting)
+        views = training_views(sighting.portrait, self.views, job.resting, finder.mesh, rng)
+        crops = [crop_face(view, self.recipe) for view in views]
+        described = [self.descriptor.describe(crop, self.recipe).ravel() for crop in crops]
+        return _Faces(np.stack(crops), np.stack(described))
+
+    def _table(
+        self, samples: Sequence[Sample], entries: dict[int, cache.FileFeatures]
+    ) -> FeatureTable:
+        files = range(len(samples))
+        dropped = [Dropped(samples[i].source, *drop) for i in files for drop in entries[i].dropped]
+        rows = [(samples[i], frame) for i in files for frame in entries[i].frames]
+        if dropped:
+            log.warning("Dropped %d of %d frames:", len(dropped), len(dropped) + len(rows))
+            for drop in dropped[:_NAMED_IN_LOG]:
+                log.warning("  %s, frame %d: %s", drop.source, drop.frame, drop.why)
+        if not rows:
+            raise DatasetError("no frame of the dataset shows one usable face")
+        channels = 1 if self.recipe.lighting == "levelled" else 3
+        blank = np.zeros((channels, self.recipe.height, self.recipe.width), np.float32)
+        return FeatureTable(
+            features=np.concatenate([entries[i].features for i in files if entries[i].frames]),
+            handcrafted=self.descriptor.describe(blank, self.recipe).size,
+            samples=[sample for sample, _ in rows],
+            frames=[frame for _, frame in rows],
+            dropped=dropped,
+        )
+
+
+@torch.inference_mode()
+def _vectors(faces: list[_Faces], backbone: CutBackbone, device: torch.device) -> list[Floats]:
+    """(views, features) for each frame."""
+    if not faces:
+        return []
+    crops = torch.from_numpy(np.concatenate([face.crops for face in faces])).to(device)
+    crops = crops.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
+    batches = crops.split(_CPU_BATCH_CROPS if device.type == "cpu" else len(crops))
+    maps = torch.cat([backbone(batch).flatten(1) for batch in batches]).cpu().numpy()
+    return [
+        np.concatenate([face.handcrafted, deep], axis=1).astype(np.float16)
+        for face, deep in zip(faces, np.split(maps, len(faces)), strict=True)
+    ]
+
+
+def _entry(outcomes: list[tuple[int, Floats | str]]) -> cache.FileFeatures:
+    usable = [(frame, result) for frame, result in outcomes if not isinstance(result, str)]
+    return cache.FileFeatures(
+        features=np.array([features for _, features in usable], np.float16),
+        frames=[frame for frame, _ in usable],
+        dropped=[(frame, result) for frame, result in outcomes if isinstance(result, str)],
+    )
+
+
+def _content_digest(sample: Sample) -> str:
+    try:
+        return sha256_of(sample.path)
+    except OSError as error:
+        raise DatasetError(f"cannot read {sample.source}: {error.strerror}") from error
+
+
+def _refuse_shared_faces(digests: list[tuple[Sample, str]]) -> None:
+    first_with: dict[str, Sample] = {}
+    for sample, digest in digests:
+        first = first_with.setdefault(digest, sample)
+        if first.subject != sample.subject:
+            raise DatasetError(
+                f"{first.source} and {sample.source} are the same file under two subjects, so "
+                "neither person could be held out"
+            )

@@ -1,0 +1,1 @@
+"""Predictions, their metrics and the HTML report. Nothing here needs torch."""

@@ -1,0 +1,44 @@
+"""The report as one HTML file, with no scripts and no outside requests."""
+
+from importlib.resources import files
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from painwatch_training.reports.predictions import PredictionTable
+from painwatch_training.reports.summary import (
+    CLASS_METRICS,
+    GROUP_METRICS,
+    METRICS,
+    Summary,
+    figure,
+    heads_of,
+    outcomes_of,
+    sections,
+)
+
+_CLASS_NAMES = {"pain": ["no pain", "pain"], "level": ["level 0", "level 1", "level 2", "level 3"]}
+_MAX_CURVE_POINTS = 2000
+
+
+def render_report(table: PredictionTable, summary: Summary) -> str:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["figure"] = figure
+    template = files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
+    curves = {}
+    for (title, results), pairs in zip(
+        sections(summary).items(), heads_of(table).values(), strict=True
+    ):
+        if results["pooled"].get("auc") is not None:
+            points = np.column_stack(outcomes_of(pairs, table.task).roc())
+            kept = np.unique(np.linspace(0, len(points) - 1, _MAX_CURVE_POINTS).round().astype(int))
+            curves[title] = points[kept].tolist()
+    return environment.from_string(template).render(
+        summary=summary,
+        sections=sections(summary),
+        curves=curves,
+        metrics=METRICS[table.task],
+        class_metrics=CLASS_METRICS,
+        group_metrics=GROUP_METRICS[table.task],
+        class_names=_CLASS_NAMES.get(table.task),
+    )
