@@ -1,0 +1,29 @@
+"""`painwatch report`."""
+
+import json
+import sys
+from argparse import Namespace
+
+from painwatch_ops.output.files import check_output
+from painwatch_ops.output.metrics import print_summary
+from painwatch_training.reports.html import render_report
+from painwatch_training.reports.predictions import PredictionTable
+from painwatch_training.reports.summary import Summary, summarise
+
+
+def run(args: Namespace) -> int:
+    if args.report:
+        check_output(args.report, [args.predictions])
+    show(PredictionTable.read(args.predictions, args.task), args, {})
+    return 0
+
+
+def show(table: PredictionTable, args: Namespace, facts: Summary) -> None:
+    summary = facts | summarise(table, args.by)
+    if args.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_summary(summary, groups=bool(args.by))
+    if args.report:
+        args.report.write_text(render_report(table, summary), "utf-8", "backslashreplace")
+        print(f"Wrote the report to {args.report}", file=sys.stderr)

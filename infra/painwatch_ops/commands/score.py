@@ -1,0 +1,42 @@
+"""`painwatch score`."""
+
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+
+from painwatch.scorer import Scorer
+from painwatch.sources import expected_frames, media_files
+from painwatch.status import Status
+from painwatch_ops.output.annotate import Annotator
+from painwatch_ops.output.plot import Timeline
+from painwatch_ops.output.rows import row_writer
+from painwatch_ops.output.terminal import progress_bars
+
+
+def run(args: Namespace) -> int:
+    files = media_files(args.paths)
+    inputs = [*files, *(args.baseline or [])]
+    timeline = Timeline(args.plot, inputs) if args.plot else None
+    annotator = Annotator(args.annotate, files, inputs, args.fps) if args.annotate else None
+    scorer = Scorer.load(args.model)
+    baseline = scorer.baseline(*args.baseline) if args.baseline else None
+
+    any_read = False
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bars())
+        if annotator:
+            stack.callback(annotator.close)
+        total = sum(expected_frames(file, args.fps) for file in files) if sys.stderr.isatty() else 0
+        write = row_writer(args.format, files)
+        rows = scorer.score_files(
+            files, baseline=baseline, fps=args.fps, workers=args.workers, observer=annotator
+        )
+        for done, row in enumerate(rows, start=1):
+            write(row)
+            progress("frames", done, max(done, total))
+            any_read = any_read or row.status is not Status.UNREADABLE
+            if timeline:
+                timeline.add(row)
+    if timeline:
+        timeline.save(scorer.threshold(baseline))
+    return 0 if any_read else 1

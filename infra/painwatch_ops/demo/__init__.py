@@ -1,0 +1,1 @@
+"""Beds that play footage into the local stack."""

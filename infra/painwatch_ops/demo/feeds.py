@@ -1,0 +1,82 @@
+"""Footage as a camera would send it: one JPEG a second."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+from time import monotonic
+
+import cv2
+
+from painwatch.downloads import CALM_CLIP, DISTRESS_CLIP, EMPTY_CLIP, fetch
+from painwatch.errors import PainwatchError, UnreadableError
+from painwatch.images import encode_image
+from painwatch.sources import expected_frames, frames_of
+
+PLAY_S = 40  # shorter footage repeats until then
+_DISTRESS_S = 6  # after this the actor in that clip laughs
+_WEBCAM = r"[0-9]+|/dev/video[0-9]+|(?i:webcam)"
+
+
+@dataclass(frozen=True)
+class Feed:
+    name: str
+    frames: Iterator[tuple[int, bytes]]  # the second, counted from the start, and the JPEG
+    recorded_s: int  # 0 for a live one
+    frames_per_upload: int = 10
+
+
+def sample_feeds() -> list[Feed]:
+    return [
+        _file_feed("distress", fetch(DISTRESS_CLIP), _DISTRESS_S),
+        _file_feed("calm", fetch(CALM_CLIP)),
+        _file_feed("nobody", fetch(EMPTY_CLIP)),
+    ]
+
+
+def own_feed(source: str, until_interrupted: bool) -> Feed:
+    if Path(source).is_file() or not re.fullmatch(_WEBCAM, source):
+        return _file_feed("yours", Path(source))
+    number = int("".join(filter(str.isdigit, source)) or 0)
+    capture = cv2.VideoCapture(number)
+    if not capture.isOpened():
+        raise PainwatchError(f"cannot open webcam {number}: is it connected, free and permitted?")
+    frames = islice(_webcam_frames(capture), None if until_interrupted else PLAY_S)
+    return Feed("yours", frames, recorded_s=0, frames_per_upload=2)
+
+
+def _file_feed(name: str, path: Path, first_s: int | None = None) -> Feed:
+    def once() -> Iterator[tuple[int, bytes]]:
+        for frame in islice(frames_of(path, fps=1), first_s):
+            try:
+                yield int((frame.time_s or 0) + 0.005), encode_image(frame.read())
+            except UnreadableError as error:
+                raise PainwatchError(f"cannot play {path}: {error}") from error
+
+    next(once())  # a bad file fails now, before the stack starts
+    recorded_s = max(first_s or expected_frames(path, fps=1), PLAY_S)
+    return Feed(name, _repeated_if_short(once()), recorded_s)
+
+
+def _repeated_if_short(frames: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    opening, second = [], 0
+    for second, jpeg in frames:
+        if second < PLAY_S:
+            opening.append(jpeg)
+        yield second, jpeg
+    yield from zip(range(second + 1, PLAY_S), cycle(opening))
+
+
+def _webcam_frames(capture: cv2.VideoCapture) -> Iterator[tuple[int, bytes]]:
+    start_s, last_second = monotonic(), -1
+    try:
+        while True:
+            read, bgr = capture.read()  # all of them, or the driver would hand over stale ones
+            if not read:
+                raise PainwatchError("the webcam stopped sending frames")
+            if (second := int(monotonic() - start_s)) > last_second:
+                last_second = second
+                yield second, encode_image(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+    finally:
+        capture.release()

@@ -1,0 +1,1 @@
+"""template.yaml on moto, inside this process."""
