@@ -1,0 +1,103 @@
+import json
+import os
+import socket
+import zipfile
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import cv2
+import pytest
+
+from painwatch.model.bundle import Bundle
+from painwatch_ops.demo import feeds
+from support import run_python, saved, write_video
+
+PAIN = [{"kind": "pain"}]
+SAMPLE_BEDS = [
+    {"bed": "distress", "frames": 40, "scored": 40, "alerts": PAIN},
+    {"bed": "calm", "frames": 40, "scored": 40, "alerts": []},
+    {"bed": "nobody", "frames": 40, "scored": 0, "alerts": []},
+]
+
+
+def outline(beds):
+    return [(bed["bed"], bed["frames"], bed["scored"] > 30, bed["alerts"]) for bed in beds]
+
+
+def test_from_a_wheel_without_torch_only_the_distress_bed_pages(calm, tmp_path):
+    root, site = Path(__file__).parents[2], tmp_path / "site"
+    assert (
+        run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=root).returncode
+        == 0
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
+    (site / "torch.py").write_text("raise ModuleNotFoundError('no torch', name='torch')")
+
+    # The user's own AWS settings must not draw a single call away from moto.
+    with socket.create_server(("127.0.0.1", 0)) as endpoint:
+        theirs = {
+            "PYTHONPATH": str(site),
+            "AWS_PROFILE": "production",
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{endpoint.getsockname()[1]}",
+        }
+
+        def run(*args):
+            return run_python(*args, cwd=tmp_path, env=os.environ | theirs)
+
+        demo = run("-m", "painwatch_ops", "demo", "--headless", "--json")
+        endpoint.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            endpoint.accept()
+
+    result = json.loads(demo.stdout)
+    assert (outline(result["beds"]), result["notices"]) == (outline(SAMPLE_BEDS), 1)
+    assert "acted" in demo.stderr
+    where = "from painwatch_ops.local.template import template_path as t; print(t())"
+    assert run("-c", where).stdout.startswith(str(site))
+    assert " ok " in run("-m", "painwatch_ops", "score", saved(tmp_path / "a.png", calm)).stdout
+    assert "`train` extra" in run("-m", "painwatch_ops", "train", "elm", ".", "--out", "m").stderr
+
+
+def test_the_page_comes_from_the_models_scores(cli, bundle, monkeypatch):
+    numb = {name: replace(head, intercept=-50.0) for name, head in bundle.heads.items()}
+    monkeypatch.setattr(Bundle, "load", lambda _: replace(bundle, heads=numb))
+    result = json.loads(cli("demo", "--json")[1])
+    assert (result["notices"], result["beds"][0]["alerts"]) == (0, [])
+    assert result["beds"][0]["scored"] > 30
+
+
+def test_the_users_own_video_gets_a_bed_and_the_demo_ends_by_itself(cli, calm, grimace, tmp_path):
+    video = write_video(tmp_path / "mine.mp4", [calm] * 35 + [grimace] * 15, fps=1)
+    status, out, _ = cli("demo", "--source", video)
+    (line,) = [line for line in out.splitlines() if "yours" in line]
+    assert status == 0
+    assert line.split()[-2:] == ["50/50", "pain"]
+    assert out.count("Notice: painwatch: please assess a patient") == 2
+
+
+def test_a_bad_source_is_named_before_anything_starts(cli, tmp_path):
+    status, _, err = cli("demo", "--source", tmp_path / "typo.mp4")
+    assert status == 2
+    assert "typo.mp4" in err
+    assert "No such file" in err
+
+
+def test_a_webcam_gives_one_frame_a_second_and_is_released(calm, monkeypatch):
+    class Webcam:
+        released = False
+
+        def isOpened(self):  # noqa: N802
+            return True
+
+        def read(self):
+            return True, calm
+
+        def release(self):
+            Webcam.released = True
+
+    monkeypatch.setattr(cv2, "VideoCapture", lambda number: Webcam())
+    monkeypatch.setattr(feeds, "monotonic", count(0, 0.25).__next__)
+    seconds = [second for second, _ in feeds.own_feed("0", until_interrupted=False).frames]
+    assert seconds == list(range(40))
+    assert Webcam.released

@@ -1,0 +1,115 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from painwatch import BaselineError, Region, Scorer, Status
+from painwatch.faces.networks import Detector
+from painwatch.model.bundle import PLAIN
+from support import WALL
+
+
+def test_a_grimace_is_flagged_and_a_calm_face_is_not(scorer, calm, grimace):
+    assert scorer.score(grimace).pain is True
+    assert scorer.score(calm).pain is False
+
+
+def test_the_starter_says_nothing_of_intensity(scorer, grimace):
+    score = scorer.score(grimace)
+    assert (score.level, score.intensity) == (None, None)
+    assert score.model.startswith("starter-")
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "reason"),
+    [
+        (lambda p: WALL, Status.NO_FACE, None),
+        (lambda p: np.hstack([p, p[:, ::-1]]), Status.MULTIPLE_FACES, None),
+        (lambda p: p // 16, Status.POOR_QUALITY, "dark"),
+        (lambda p: cv2.GaussianBlur(p, (0, 0), 6), Status.POOR_QUALITY, "blurred"),
+        (lambda p: cv2.resize(p, (140, 79), interpolation=3), Status.POOR_QUALITY, "too small"),
+        (lambda p: p[:205], Status.POOR_QUALITY, "partly out of view"),
+    ],
+)
+def test_a_face_that_cannot_be_seen_is_never_no_pain(change, status, reason, scorer, calm):
+    score = scorer.score(change(calm))
+    assert (score.status, score.reason) == (status, reason)
+    assert (score.pain, score.pain_probability) == (None, None)
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_patient_may_lie_any_way_up(quarters, scorer, calm, grimace):
+    for photo in (calm, grimace):
+        turned = scorer.score(np.rot90(photo, quarters))
+        assert turned.pain_probability == pytest.approx(
+            scorer.score(photo).pain_probability, abs=0.1
+        )
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_an_upright_visitor_is_not_taken_for_the_patient(quarters, scorer, calm, grimace):
+    both = np.hstack([calm, np.rot90(grimace[:, 280:], quarters)])
+    assert scorer.score(both).status is Status.MULTIPLE_FACES
+
+
+def test_only_a_face_in_the_bed_region_counts(scorer, calm, grimace):
+    room = np.hstack([calm, grimace, WALL])
+    assert scorer.score(room, region=Region(0, 0, 0.33, 1)).pain is False
+    assert scorer.score(room, region=Region(0.34, 0, 0.66, 1)).pain is True
+    assert scorer.score(room, region=Region(0.67, 0, 1, 1)).status is Status.NO_FACE
+
+
+def test_things_that_are_not_faces_get_no_score(data, scorer):
+    rows = list(scorer.score_files(data / "clips/bottle-detection.mp4", fps=1))
+    assert [row.status for row in rows] == [Status.NO_FACE] * 40
+
+
+def test_profiles_are_turned_away(data, scorer):
+    labelled = (data / "stirling/labels.csv").read_text()
+    sides = [file for file in (data / "stirling/images").iterdir() if file.name not in labelled]
+    assert sum(row.reason == "turned away" for row in scorer.score_files(sides)) >= 10
+
+
+def test_a_bug_is_an_error_and_never_no_face(scorer, calm, monkeypatch):
+    def broken(*args):
+        raise cv2.error("broken")
+
+    monkeypatch.setattr(Detector, "detect", broken)
+    with pytest.raises(cv2.error):
+        scorer.score(calm)
+
+
+def test_threads_that_share_a_scorer_get_the_same_scores(scorer, calm, grimace):
+    with ThreadPoolExecutor(4) as pool:
+        scores = list(pool.map(scorer.score, [calm, grimace] * 40))
+    assert scores == [scorer.score(calm), scorer.score(grimace)] * 40
+
+
+def test_a_baseline_changes_the_head_and_keeps_pain_visible(data, scorer):
+    images = data / "stirling/images"
+    labels = [line.split(",") for line in (data / "stirling/labels.csv").read_text().splitlines()]
+    rest = next(row[0] for row in labels if row[1:4] == ["f10", "0", "1"])
+    pain = next(row[0] for row in labels if row[1:3] == ["f10", "1"])
+    baseline = scorer.baseline(images.parent / rest)
+    assert scorer.score(images.parent / pain, baseline).pain is True
+    assert scorer.score(images.parent / rest, baseline).pain is False
+    assert scorer.score(images.parent / pain, baseline) != scorer.score(images.parent / pain)
+
+
+def test_a_bad_baseline_is_refused_with_the_reason(scorer, calm, grimace):
+    with pytest.raises(BaselineError, match="picture 2 looks like a grimace"):
+        scorer.baseline(calm, grimace)
+    with pytest.raises(BaselineError, match="no usable face: no_face"):
+        scorer.baseline(WALL)
+    with pytest.raises(BaselineError, match="dark"):
+        scorer.baseline(calm // 16)
+
+
+def test_a_baseline_belongs_to_the_model_that_made_it(scorer, bundle, calm):
+    plain_only = Scorer(replace(bundle, heads={PLAIN: bundle.heads[PLAIN]}))
+    with pytest.raises(BaselineError, match="without resting faces"):
+        plain_only.baseline(calm)
+    with pytest.raises(BaselineError, match="was made by"):
+        plain_only.score(calm, scorer.baseline(calm))

@@ -1,0 +1,155 @@
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+
+from painwatch.errors import DatasetError
+from painwatch.model.bundle import PLAIN, RESTING
+from painwatch.model.elm import rbf
+from painwatch_training import evaluation
+from painwatch_training.elm import solvers
+from painwatch_training.elm.calibration import platt, quiet_threshold
+from painwatch_training.elm.examples import plain_examples
+from painwatch_training.elm.fitting import fit_heads
+from painwatch_training.elm.projection import principal_axes
+from painwatch_training.evaluation import LOSO, cross_validate, paper_kfold
+from painwatch_training.presets import DEFAULT, PAPER
+from painwatch_training.reports.predictions import PredictionTable
+from painwatch_training.reports.summary import summarise
+from support import synthetic_table
+
+SMALL = replace(DEFAULT, hidden=48, rbf_components=8)
+SMALL_PAPER = replace(PAPER, search=replace(PAPER.search, cell_merge=(1,), code_merge=(1,)))
+
+
+@pytest.fixture
+def problem():
+    generator = torch.Generator().manual_seed(0)
+    points = torch.randn(90, 5, generator=generator)
+    targets = torch.stack([points[:, 0].sign(), (points[:, 1] * points[:, 2]).sign()], 1).double()
+    weights = 0.5 + torch.rand(90, generator=generator).double()
+    return solvers.Problem(points, targets, weights, torch.arange(90) % 3, gamma=0.2)
+
+
+def results(table, preset, protocol=LOSO, task="pain"):
+    rows = cross_validate(table, preset, protocol, task=task)
+    return summarise(PredictionTable(rows, task, protocol.label))
+
+
+@pytest.mark.parametrize("without", [-1, 1])
+def test_the_exact_elm_is_kernel_ridge(problem, without):
+    used, new = problem.folds != without, np.random.default_rng(0).standard_normal((20, 5))
+    oracle = KernelRidge(alpha=1 / 7, kernel="rbf", gamma=0.2)
+    oracle.fit(problem.points[used].double(), problem.targets[used], problem.weights[used].numpy())
+
+    elm = solvers.ExactElm(problem)
+    beta = elm.solve(7, without).numpy()
+    as_scored = rbf(new, elm.centres.double().numpy(), 0.2) @ beta[:-1] + beta[-1]
+    np.testing.assert_allclose(as_scored, oracle.predict(new), atol=1e-7)
+
+
+def test_the_hidden_layer_form_in_blocks_meets_the_exact_one(problem, monkeypatch):
+    monkeypatch.setattr(solvers, "BLOCK_ROWS", 7)
+    beta = solvers.HiddenLayerElm(problem, problem.points).solve(7, without=2)
+    # With every row as a centre, only the bias tells the two apart.
+    exact = solvers.ExactElm(replace(problem, targets=problem.targets - beta[-1])).solve(
+        7, without=2
+    )
+    hidden, expected = (
+        solvers.outputs(problem.points, problem.points, b, 0.2) for b in (beta, exact)
+    )
+    np.testing.assert_allclose(hidden, expected + beta[-1], atol=2e-3)
+
+
+def test_principal_axes_match_a_full_svd():
+    generator = torch.Generator().manual_seed(0)
+    data = torch.randn(300, 120, generator=generator) * 0.9 ** torch.arange(120)
+    overlap = torch.linalg.svd(data).Vh[:5] @ principal_axes(data, 5, generator)
+    np.testing.assert_allclose(overlap.abs(), np.eye(5), atol=1e-2)
+
+
+def test_platt_scaling_is_logistic_regression():
+    rng = np.random.default_rng(0)
+    margins = rng.standard_normal(5000)
+    pain = rng.random(5000) < 1 / (1 + np.exp(1 - 2 * margins))
+    oracle = LogisticRegression(C=1e9).fit(margins[:, None], pain)
+    assert platt(margins, pain) == pytest.approx(
+        (oracle.coef_.item(), oracle.intercept_.item()), abs=0.02
+    )
+    assert 0 < platt(-margins, pain)[0] < 0.01
+
+
+def test_the_threshold_flags_no_more_than_its_share():
+    probabilities, pain = np.linspace(0, 1, 200), np.arange(200) >= 160
+    flagged = probabilities[~pain] >= quiet_threshold(probabilities, pain, 0.05)
+    assert 0.04 <= flagged.mean() <= 0.05
+
+
+@pytest.mark.parametrize("preset", [SMALL, SMALL_PAPER], ids=["default", "paper"])
+def test_a_synthetic_signal_is_learnt_and_noise_is_not(preset):
+    assert results(synthetic_table(identity=0.3), preset)["pooled"]["auc"] > 0.99
+    assert results(synthetic_table(signal=0), preset)["pooled"]["auc"] < 0.6
+
+
+def test_weak_components_reach_the_output_by_their_direct_links():
+    table = synthetic_table(subjects=12, identity=0.05, signal=0.5)
+    table.features[..., :3] += 9 * np.random.default_rng(1).standard_normal((len(table), 1, 3))
+    assert results(table, replace(SMALL, rbf_components=1))["pooled"]["auc"] > 0.99
+
+
+def test_a_baseline_helps_when_people_differ():
+    summary = results(synthetic_table(identity=4, signal=0.6), SMALL)
+    assert summary["with_baseline"]["pooled"]["auc"] > summary["pooled"]["auc"] + 0.05
+    assert summary["with_baseline"]["frames"] == summary["frames"] - 8  # never against itself
+
+
+def test_graded_labels_give_levels_and_intensities():
+    table = synthetic_table(identity=0.2, graded=True)
+    assert results(table, SMALL, task="intensity")["pooled"]["pcc"] > 0.95
+    assert results(table, SMALL_PAPER, paper_kfold(1), task="level")["pooled"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("preset", [SMALL, SMALL_PAPER], ids=["default", "paper"])
+def test_nothing_about_held_out_frames_reaches_the_fit(preset):
+    table, changed = synthetic_table(), synthetic_table()
+    changed.features[:30] = 99
+    changed.samples[:30] = [
+        replace(s, pain=not s.pain, baseline=s.pain) for s in table.samples[:30]
+    ]
+    ours, theirs = (fit_heads(t, np.arange(30, len(t)), preset) for t in (table, changed))
+    for name in (PLAIN, RESTING):
+        for field in fields(ours[name].head):
+            np.testing.assert_array_equal(
+                getattr(ours[name].head, field.name), getattr(theirs[name].head, field.name)
+            )
+
+
+def test_each_fold_leaves_out_exactly_one_whole_subject(monkeypatch):
+    table, left_out = synthetic_table(subjects=4), []
+
+    def spy(table, frames, *args, **options):
+        left_out.append(sorted(set(range(len(table))) - set(frames)))
+        return fit_heads(table, frames, *args, **options)
+
+    monkeypatch.setattr(evaluation, "fit_heads", spy)
+    rows = cross_validate(table, SMALL, LOSO)
+    assert sorted(left_out) == np.arange(120).reshape(4, 30).tolist()
+    assert [row.columns["source"] for row in rows] == [s.source for s in table.samples]
+
+
+def test_expressions_are_lent_only_within_a_fold():
+    table = synthetic_table()
+    frames = np.arange(len(table))
+    rows = plain_examples(table, frames, table.subject % 2, SMALL, np.random.default_rng(0)).rows
+    lent = rows.borrower >= 0
+    assert set(table.pain[rows.frame[lent]]) == {False, True}
+    np.testing.assert_array_equal(rows.borrower[lent] % 2, rows.fold[lent])
+
+
+def test_a_set_with_one_class_is_refused():
+    table = synthetic_table()
+    with pytest.raises(DatasetError, match="it has 0 and 160"):
+        fit_heads(table, np.flatnonzero(~table.pain), SMALL)
