@@ -1,6 +1,7 @@
 """The `painwatch` command. Heavy libraries load only when a command needs them."""
 
 import argparse
+import io
 import logging
 import math
 import os
@@ -21,6 +22,8 @@ _TASKS = ("pain", "level", "intensity")
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not end a long run
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     # Rows and errors name the cause; OpenCV's and FFmpeg's own chatter would only bury them.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")

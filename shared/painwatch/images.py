@@ -39,10 +39,7 @@ def pixels_of(picture: Picture) -> Pixels:
     if isinstance(picture, bytes | bytearray | memoryview):
         return decode_image(bytes(picture))
     if isinstance(picture, Image.Image):
-        check_size(*picture.size)
-        upright = ImageOps.exif_transpose(picture)
-        deep = upright.mode.startswith("I;16")  # which `convert` would clip to white
-        picture = (np.asarray(upright) >> 8).astype(np.uint8) if deep else upright.convert("RGB")
+        picture = _from_pillow(picture)
     array = np.atleast_3d(np.asarray(picture))
     if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] not in (1, 3, 4):
         raise ValueError(f"image is {array.dtype} {array.shape}; need uint8 (height, width, 3) RGB")
@@ -104,3 +101,14 @@ def _upright(pixels: Pixels, orientation: int) -> Pixels:
     if transpose:
         pixels = cv2.transpose(pixels)
     return pixels if flip is None else cv2.flip(pixels, flip)
+
+
+def _from_pillow(image: Image.Image) -> Pixels:
+    check_size(*image.size)
+    try:
+        upright = ImageOps.exif_transpose(image)
+    except OSError as error:  # an opened image is decoded only now
+        raise UnreadableError("truncated or damaged image") from error
+    if upright.mode.startswith("I;16"):  # which `convert` would clip to white
+        return (np.asarray(upright) >> 8).astype(np.uint8)
+    return np.asarray(upright.convert("RGB"))

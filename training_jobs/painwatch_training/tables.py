@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from painwatch.errors import DatasetError
 MAX_TABLE_BYTES = 256 * 2**20
 _MAX_TITLE_ROWS = 50
 _YES, _NO = {"true", "yes", "y"}, {"false", "no", "n"}
+_SUMMARY_WORDS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average"}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -35,7 +37,7 @@ class Row:
         return self.cells[column]
 
     def number(self, column: str, low: float, high: float) -> float:
-        text = self.text(column).lower()
+        text = unicodedata.normalize("NFKC", self.text(column)).lower()
         if text in _YES | _NO:
             return float(text in _YES)
         try:
@@ -75,6 +77,8 @@ def read_table(path: Path, required: Collection[str], name: str | None = None) -
                 raise row.error(
                     f"more cells than columns; quote any value that holds {separator!r}"
                 )
+            if next(filter(None, cells)).lower().rstrip(":") in _SUMMARY_WORDS:
+                raise row.error("this looks like a total or an average of other rows; delete it")
             found = True
             yield row
     except csv.Error as error:

@@ -1,5 +1,6 @@
 """Footage as a camera would send it: one JPEG a second."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from painwatch.errors import PainwatchError, UnreadableError
 from painwatch.images import encode_image
 from painwatch.sources import expected_frames, frames_of
 
+log = logging.getLogger(__name__)
 PLAY_S = 40  # shorter footage repeats until then
 _DISTRESS_S = 6  # after this the actor in that clip laughs
 _WEBCAM = r"[0-9]+|/dev/video[0-9]+|(?i:webcam)"
@@ -52,7 +54,9 @@ def _file_feed(name: str, path: Path, first_s: int | None = None) -> Feed:
             try:
                 yield int((frame.time_s or 0) + 0.005), encode_image(frame.read())
             except UnreadableError as error:
-                raise PainwatchError(f"cannot play {path}: {error}") from error
+                if frame.index == 0:
+                    raise PainwatchError(f"cannot play {path}: {error}") from error
+                log.warning("%s: %s", path, error)
 
     next(once())  # a bad file fails now, before the stack starts
     recorded_s = max(first_s or expected_frames(path, fps=1), PLAY_S)

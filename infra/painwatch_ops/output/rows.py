@@ -31,9 +31,8 @@ def _csv_writer() -> Writer:
 
     def write(row: FrameScore) -> None:
         cells = {name: getattr(row, name) for name in COLUMNS}
-        source = row.source.encode(errors="backslashreplace").decode()
-        # Still the same path, but no longer a formula to a spreadsheet.
-        cells["source"] = f"./{source}" if source.startswith(FORMULA_STARTS) else source
+        if row.source.startswith(FORMULA_STARTS):
+            cells["source"] = f"./{row.source}"  # the same path, but no formula to a spreadsheet
         cells["pain"] = None if row.pain is None else str(row.pain).lower()
         writer.writerow(cells.values())
 

@@ -3,11 +3,11 @@
 import math
 
 from painwatch.faces.geometry import Pyramid, Window
-from painwatch.faces.networks import SAME_FACE, Detector, Face, Mesh
+from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
 from painwatch.region import Region
 
 # Detector confidences. A face on its side or upside down often raises only a hint.
-_HINT, _CANDIDATE = 0.1, 0.4
+_UPSIDE_DOWN_HINT, _SIDEWAYS_HINT, _CANDIDATE = 0.02, 0.1, 0.4
 # Mesh logits. A face seen the right way up scores about 25, the same face upside down up to 13,
 # and other things mostly below 0.
 _PLAUSIBLE, _CONFIRMED, _SURELY_UPRIGHT = -5.0, 5.0, 16.0
@@ -23,23 +23,32 @@ class FaceFinder:
         """The faces that the mesh confirms and whose centres are in the region.
 
         One upright pass is enough when it explains all that the detector noticed. Otherwise the
-        other three quarter turns are searched too: an upright visitor must not be taken for the
+        other quarter turns are searched too: an upright visitor must not be taken for the
         only person while the patient lies on their side.
         """
         whole = _window_around(region, picture)
-        faces: list[Face] = []
-        for quarters in (0, 1, 3, 2):
-            candidates = self._detector.detect(picture, whole.turned(quarters), _HINT)
-            if quarters == 0:
-                hints = [c.window for c in candidates if _is_inside(c.window, region, picture)]
-            for candidate in candidates[:_MAX_CANDIDATES]:
-                if candidate.confidence >= _CANDIDATE and not _explains(faces, candidate.window):
-                    faces = _merged(faces, self._settle(picture, candidate.window))
-            faces = [face for face in faces if _is_inside(face.window, region, picture)]
-            sure = [face for face in faces if face.presence >= _SURELY_UPRIGHT]
-            if len(sure) > 1 or (sure and all(_explains(sure, hint) for hint in hints)):
-                break
+        upright = self._detector.detect(picture, whole, _UPSIDE_DOWN_HINT)
+        faces = self._confirm(picture, upright, [], region)
+        for quarters, least in ((1, _SIDEWAYS_HINT), (3, _SIDEWAYS_HINT), (2, _UPSIDE_DOWN_HINT)):
+            sure = sum(face.presence >= _SURELY_UPRIGHT for face in faces)
+            hinted = any(
+                hint.confidence >= least
+                and _is_inside(hint.window, region, picture)
+                and not _explains(faces, hint.window)
+                for hint in upright
+            )
+            if sure == 0 or (sure == 1 and hinted):
+                turned = self._detector.detect(picture, whole.turned(quarters), _CANDIDATE)
+                faces = self._confirm(picture, turned, faces, region)
         return faces
+
+    def _confirm(
+        self, picture: Pyramid, candidates: list[Candidate], faces: list[Face], region: Region
+    ) -> list[Face]:
+        for candidate in candidates[:_MAX_CANDIDATES]:
+            if candidate.confidence >= _CANDIDATE and not _explains(faces, candidate.window):
+                faces = _merged(faces, self._settle(picture, candidate.window))
+        return [face for face in faces if _is_inside(face.window, region, picture)]
 
     def _settle(self, picture: Pyramid, window: Window) -> Face:
         """Fit the mesh, and again from its own outline while that is somewhere else."""
@@ -76,9 +85,15 @@ def _explains(faces: list[Face], window: Window) -> bool:
     )
 
 
+def _are_one(a: Face, b: Face) -> bool:
+    # A fit that is the wrong way up lands on the neck or the hair, well off the face's centre.
+    reach = SAME_FACE if min(a.presence, b.presence) >= _SURELY_UPRIGHT else 1.6 * SAME_FACE
+    return a.window.distance_to(b.window) < reach
+
+
 def _merged(faces: list[Face], new: Face) -> list[Face]:
     """Add a confirmed face. Of two fits to one face, the surer stays."""
-    same = [face for face in faces if face.window.distance_to(new.window) < SAME_FACE]
+    same = [face for face in faces if _are_one(face, new)]
     if new.presence < _CONFIRMED or any(face.presence >= new.presence for face in same):
         return faces
     return [face for face in faces if face not in same] + [new]

@@ -42,8 +42,9 @@ class Ingest:
         upload = self.bucket.get(key, uploads.MAX_UPLOAD_BYTES)
         if upload is None:
             return Outcome.GONE
-        frames = uploads.frames_in(name, upload.data)
-        skew_ms = uploads.clock_skew_ms(frames[-1].captured_ms, upload.sent_at, upload.received_ms)
+        frames = uploads.without_future(uploads.frames_in(name, upload.data), upload.received_ms)
+        typical = frames[(len(frames) - 1) // 2]  # so that one stray name does not condemn a zip
+        skew_ms = uploads.clock_skew_ms(typical.captured_ms, upload.sent_at, upload.received_ms)
 
         # With a wrong clock, the corrected time decides only whether a frame may be kept.
         stays = self.ward.stays_since(name.camera, frames[0].captured_ms - skew_ms)

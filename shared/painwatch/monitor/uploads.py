@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from painwatch.errors import UnreadableError
@@ -73,7 +73,7 @@ def zip_frames(frames: Iterable[UploadedFrame]) -> bytes:
     return buffer.getvalue()
 
 
-def clock_skew_ms(newest_capture_ms: int, sent_at: str | None, received_ms: int) -> int:
+def clock_skew_ms(captured_ms: int, sent_at: str | None, received_ms: int) -> int:
     """How far the camera's clock is ahead of S3's, or 0 where that is within the limit.
 
     Without the camera's own time, an old frame may only be late, but a future one is proof.
@@ -82,8 +82,15 @@ def clock_skew_ms(newest_capture_ms: int, sent_at: str | None, received_ms: int)
         skew_ms = int(sent_at) - received_ms
         if abs(skew_ms) > MAX_CLOCK_SKEW_MS:
             return skew_ms
-    ahead_ms = newest_capture_ms - received_ms
+    ahead_ms = captured_ms - received_ms
     return ahead_ms if ahead_ms > MAX_CLOCK_SKEW_MS else 0
+
+
+def without_future(frames: list[UploadedFrame], received_ms: int) -> list[UploadedFrame]:
+    """A stray frame from the future is not scored: it would pass for a fresh sight of the face."""
+    problem = "capture time is in the future"
+    latest_ms = received_ms + MAX_CLOCK_SKEW_MS
+    return [replace(f, problem=problem) if f.captured_ms > latest_ms else f for f in frames]
 
 
 def _unzip(name: UploadName, data: bytes) -> list[UploadedFrame]:

@@ -1,7 +1,9 @@
 """Manifests, class folders and UNBC-McMaster, on disk or in S3, as one list of samples."""
 
+import logging
 import os
 import posixpath
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +14,8 @@ from painwatch_training.datasets.manifest import MANIFEST_NAME, read_manifest
 from painwatch_training.datasets.s3 import SCHEME, Mirror
 from painwatch_training.datasets.samples import Sample
 from painwatch_training.datasets.unbc import is_unbc, read_unbc
+
+log = logging.getLogger(__name__)
 
 
 def load_samples(locations: Iterable[str | Path]) -> list[Sample]:
@@ -27,6 +31,10 @@ def load_samples(locations: Iterable[str | Path]) -> list[Sample]:
             )
             if _labels(first) != _labels(sample):
                 raise DatasetError(f"{sample.source} is listed twice, with other labels or subject")
+    places = {(sample.subject, sample.groups["dataset"]) for sample in samples.values()}
+    counts = Counter(subject for subject, _ in places if subject)
+    if shared := sorted(subject for subject, count in counts.items() if count > 1):
+        log.warning("Taken as one person across datasets: %s", ", ".join(map(repr, shared[:10])))
     return list(samples.values())
 
 

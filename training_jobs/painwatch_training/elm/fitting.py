@@ -114,7 +114,7 @@ class _Fitter:
         points = torch.cat([projection(self._tensor(examples.inputs(block))) for block in blocks])
         scored = self._tensor(examples.as_scored()[which])
         clean = points[scored]
-        if self._preset.noise:
+        if self._preset.noise and projection.pca_from < points.shape[1]:
             components = points[:, projection.pca_from :]
             noise = torch.randn(components.shape, generator=generator).to(self._device)
             components += self._preset.noise * components.std(0) * noise

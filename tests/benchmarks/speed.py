@@ -1,0 +1,152 @@
+"""Times each interface on small and large inputs, and prints docs/performance.md's tables.
+
+It needs no dataset: pictures come from the sample clips, which no model was trained on.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+HERE = Path(__file__).resolve()
+PAINWATCH = [sys.executable, "-m", "painwatch_ops"]
+sys.path.insert(0, str(HERE.parents[1]))
+
+# Each job below runs in a process of its own, and imports only what it needs. This process stays
+# small, since a child's peak memory starts from its parent's.
+
+
+def make_inputs(folder):
+    import cv2
+
+    from painwatch.downloads import CALM_CLIP, DISTRESS_CLIP, fetch
+    from painwatch.sources import frames_of
+    from support import WALL, black_png, saved, write_video
+
+    clips = (frames_of(fetch(clip), fps=4) for clip in (CALM_CLIP, DISTRESS_CLIP))
+    frames = [frame.read() for clip in clips for frame in clip][:80]
+    for name, size in {"360p": (640, 360), "720p": (1280, 720), "15MP": (5184, 2916)}.items():
+        for number, frame in enumerate(frames):
+            saved(Path(folder, name, f"{number}.jpg"), cv2.resize(frame, size))
+    for number in range(80):
+        saved(Path(folder, "empty", f"{number}.jpg"), WALL)
+    for copy in range(10):
+        for file in Path(folder, "720p").iterdir():
+            Path(folder, "many", str(copy)).mkdir(parents=True, exist_ok=True)
+            Path(folder, "many", str(copy), file.name).hardlink_to(file)
+    write_video(Path(folder, "short.mp4"), frames * 3, fps=24)
+    write_video(Path(folder, "long.mp4"), frames * 30, fps=24)
+    write_video(Path(folder, "4k.mp4"), [cv2.resize(f, (3840, 2160)) for f in frames[:48]], fps=24)
+    Path(folder, "bomb.png").write_bytes(black_png(22000, 22000))
+
+
+def time_api(folder):
+    from painwatch import Scorer
+
+    scorer, times = Scorer.load(), []
+    for file in Path(folder).iterdir():
+        data, start = file.read_bytes(), time.perf_counter()
+        scorer.score(data)
+        times.append(1000 * (time.perf_counter() - start))
+    print(f"median {statistics.median(times):.1f} ms, mean {statistics.mean(times[1:]):.1f} ms")
+
+
+def time_handler(folder, count):
+    from painwatch.clock import now_ms
+    from painwatch.model.bundle import STARTER, Bundle
+    from painwatch.monitor.uploads import UploadedFrame, upload_key, zip_frames
+    from painwatch_ops.local.stack import local_stack
+
+    jpegs = [file.read_bytes() for file in sorted(Path(folder).iterdir())]
+    with local_stack() as stack:
+        stack.publish_model(Bundle.load(STARTER))
+        at_ms, times = now_ms() - 10**7, []
+        stack.ward.admit("camera", ward="ward", bed="bed", at_ms=at_ms)
+        for upload in range(4):
+            seconds = range(upload * int(count), (upload + 1) * int(count))
+            frames = [
+                UploadedFrame(ms := at_ms + 1000 * s, f"{ms}.jpg", jpegs[s % 80]) for s in seconds
+            ]
+            key = upload_key("camera", frames[0].captured_ms, ".zip")
+            stack.bucket.put(key, zip_frames(frames), now_ms())
+            start = time.perf_counter()
+            stack.drain()
+            times.append(1000 * (time.perf_counter() - start))
+    print(f"{statistics.median(times[1:]):.0f} ms an upload, warm, with moto's time")
+
+
+def time_fit(preset_name, frames):
+    """On synthetic features as wide as the preset's, with as many views as it would take."""
+    import numpy as np
+
+    from painwatch_training.elm.fitting import fit_heads
+    from painwatch_training.presets import PRESETS
+    from support import synthetic_table
+
+    width, views = {"default": (2880, 2), "paper": (10496, 1)}[preset_name]
+    table = synthetic_table(25, int(frames) // 25, width, views, graded=True)
+    object.__setattr__(table, "handcrafted", {"default": 320, "paper": 1536}[preset_name])
+    start = time.perf_counter()
+    fit_heads(table, np.arange(len(table)), PRESETS[preset_name])
+    print(f"{time.perf_counter() - start:.0f} s for both heads")
+
+
+def run(command):
+    """Seconds, peak megabytes and the last line of output."""
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0), errors.seek(0)
+        if status and "unreadable" not in output.read():
+            sys.exit(errors.read())
+        output.seek(0)
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return time.perf_counter() - start, megabytes, output.read().strip().rpartition("\n")[2]
+
+
+def job(function, *args):
+    return run([sys.executable, HERE, function.__name__, *args])
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        job(make_inputs, ".")
+        run([*PAINWATCH, "score", "720p/0.jpg"])  # fills the download cache
+        print("| Command | Seconds | Peak MB |\n|---|---|---|")
+        for arguments in (
+            "--help",
+            "score 720p/0.jpg",
+            "score bomb.png",
+            "score 720p",
+            "score many --workers 1",
+            "score many --workers 2",
+            "score short.mp4",
+            "score long.mp4",
+            "score long.mp4 --fps 1",
+            "score 4k.mp4",
+            "demo --headless --json",
+        ):
+            seconds, megabytes, _ = run([*PAINWATCH, *arguments.split()])
+            print(f"| `{arguments}` | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+
+        print("\n| Job | Time | Peak MB |\n|---|---|---|")
+        jobs = {f"`Scorer.score`, {n}": (time_api, n) for n in ("360p", "720p", "15MP", "empty")}
+        jobs |= {f"handlers, zip of {n} at 720p": (time_handler, "720p", n) for n in (10, 100)}
+        for preset in ("default", "paper"):
+            jobs |= {f"fit {preset}, {n} frames": (time_fit, preset, n) for n in (25000, 50000)}
+        for title, arguments in jobs.items():
+            _, megabytes, result = job(*arguments)
+            print(f"| {title} | {result} | {megabytes:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        globals()[sys.argv[1]](*sys.argv[2:])
+    else:
+        main()
