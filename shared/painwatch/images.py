@@ -110,5 +110,5 @@ def _from_pillow(image: Image.Image) -> Pixels:
     except OSError as error:  # an opened image is decoded only now
         raise UnreadableError("truncated or damaged image") from error
     if upright.mode.startswith("I;16"):  # which `convert` would clip to white
-        return (np.asarray(upright) >> 8).astype(np.uint8)
+        return np.asarray(np.asarray(upright) >> 8, np.uint8)
     return np.asarray(upright.convert("RGB"))

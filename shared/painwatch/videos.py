@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from painwatch.arrays import Pixels
+from painwatch.containers import is_cut_short
 from painwatch.errors import UnreadableError
 from painwatch.images import check_size
 
@@ -30,6 +31,7 @@ class Video:
     """Use it in a `with` block. Memory does not grow with its length."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         try:
             if path.stat().st_size == 0:
                 raise UnreadableError("empty file")
@@ -66,7 +68,9 @@ class Video:
                 continue
             lost, damaged = lost or damaged > 0, 0
             index += 1
-            time_s = max(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 0.0)
+            stamp_s = max(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 0.0)
+            # A frame without a timestamp, such as the last of some AVIs, reads as 0.
+            time_s = time_s + 1 / self.fps if index and stamp_s == 0 else stamp_s
             tick = math.floor((time_s + _TIMESTAMP_SLACK_S) * fps) if fps else index
             if tick == last_tick:
                 continue  # never converted to pixels
@@ -78,10 +82,7 @@ class Video:
 
         if index < 0:
             raise UnreadableError("no frame of the video could be decoded")
+        if is_cut_short(self._path):
+            raise UnreadableError(f"video is truncated: it ends at {time_s:.1f} s")
         if lost:
             raise UnreadableError("video is damaged: some of its frames could not be decoded")
-        # A truncated video just ends. Its stated length is an estimate, hence the allowance.
-        if time_s + 1 / self.fps < 0.95 * self.duration_s - 0.25:
-            raise UnreadableError(
-                f"video ends at {time_s:.1f} s of a stated {self.duration_s:.1f} s: truncated?"
-            )

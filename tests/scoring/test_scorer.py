@@ -4,10 +4,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from painwatch import BaselineError, Region, Scorer, Status
+from painwatch.downloads import DISTRESS_CLIP, fetch
+from painwatch.faces.geometry import Pyramid
 from painwatch.faces.networks import Detector
 from painwatch.model.bundle import PLAIN
+from painwatch.sources import frames_of
 from support import WALL
 
 
@@ -52,6 +56,21 @@ def test_a_patient_may_lie_any_way_up(quarters, scorer, calm, grimace):
 def test_an_upright_visitor_is_not_taken_for_the_patient(quarters, scorer, calm, grimace):
     both = np.hstack([calm, np.rot90(grimace[:, 280:], quarters)])
     assert scorer.score(both).status is Status.MULTIPLE_FACES
+
+
+@pytest.mark.parametrize("degrees", [35, 90, 135, 180, 250])
+def test_a_tilted_smile_is_never_fitted_as_a_grimace(degrees, scorer):
+    smiles = [f.read() for f in frames_of(fetch(DISTRESS_CLIP), fps=2) if 10 < f.time_s < 17]
+    turned = [Image.fromarray(p).rotate(degrees, Image.Resampling.BICUBIC, True) for p in smiles]
+    assert [scorer.score(picture).pain for picture in turned] == [False] * len(smiles)
+
+
+def test_a_face_that_fills_the_picture_is_found(scorer, calm, monkeypatch):
+    points = scorer._networks.finder.find(Pyramid(calm), Region())[0].landmarks[:, :2].astype(int)
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    monkeypatch.setattr(Detector, "detect", lambda *args: [])  # as it answers for many such crops
+    assert scorer.score(calm[top:bottom, left:right]).pain is False
+    assert scorer.score(WALL[:200, :200]).status is Status.NO_FACE
 
 
 def test_only_a_face_in_the_bed_region_counts(scorer, calm, grimace):

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from painwatch import Status
+from painwatch.containers import is_cut_short
 from painwatch.downloads import CALM_CLIP, fetch
 from painwatch.parallel import ordered_map
 from support import WALL, write_video
@@ -58,6 +59,19 @@ def test_a_file_that_is_no_video_gets_one_row(content, cause, scorer, tmp_path):
     (row,) = scorer.score_files(tmp_path / "v.mp4")
     assert row.status is Status.UNREADABLE
     assert cause in row.reason
+
+
+def test_an_mp4_is_cut_short_only_if_its_last_box_is(tmp_path):
+    whole, copy = fetch(CALM_CLIP).read_bytes(), tmp_path / "v.mp4"
+    for data, cut in ((whole, False), (whole + b"\xff" * 40, False), (whole[:-10], True)):
+        copy.write_bytes(data)
+        assert is_cut_short(copy) is cut
+
+
+@pytest.mark.parametrize("name", ["v.avi", "v.mkv", "v.mov"])
+def test_a_whole_video_has_rising_times_and_no_extra_row(name, scorer, tmp_path):
+    rows = scorer.score_files(write_video(tmp_path / name, [WALL] * 4, fps=2))
+    assert [row.time_s for row in rows] == [0, 0.5, 1, 1.5]
 
 
 def test_workers_read_only_a_little_ahead():

@@ -1,6 +1,7 @@
 """Finds every face in a picture, whichever way up it lies."""
 
 import math
+from dataclasses import replace
 
 from painwatch.faces.geometry import Pyramid, Window
 from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
@@ -11,6 +12,7 @@ _UPSIDE_DOWN_HINT, _SIDEWAYS_HINT, _CANDIDATE = 0.02, 0.1, 0.4
 # Mesh logits. A face seen the right way up scores about 25, the same face upside down up to 13,
 # and other things mostly below 0.
 _PLAUSIBLE, _CONFIRMED, _SURELY_UPRIGHT = -5.0, 5.0, 16.0
+_MAX_TILT = math.radians(20)
 _MAX_CANDIDATES = 8  # per pass; bounds the time spent on a crowd
 
 
@@ -40,6 +42,14 @@ class FaceFinder:
             if sure == 0 or (sure == 1 and hinted):
                 turned = self._detector.detect(picture, whole.turned(quarters), _CANDIDATE)
                 faces = self._confirm(picture, turned, faces, region)
+        if (
+            not faces
+            and region == Region()
+            and whole.side < 1.5 * min(picture.width, picture.height)
+        ):
+            # The detector misses a face that fills the picture, as in a set of ready-made crops.
+            close_up = self._settle(picture, replace(whole, side=1.4 * whole.side))
+            return [close_up] if close_up.presence >= _SURELY_UPRIGHT else []
         return faces
 
     def _confirm(
@@ -47,8 +57,26 @@ class FaceFinder:
     ) -> list[Face]:
         for candidate in candidates[:_MAX_CANDIDATES]:
             if candidate.confidence >= _CANDIDATE and not _explains(faces, candidate.window):
-                faces = _merged(faces, self._settle(picture, candidate.window))
+                faces = _merged(faces, self._fit(picture, candidate))
         return [face for face in faces if _is_inside(face.window, region, picture)]
+
+    def _fit(self, picture: Pyramid, candidate: Candidate) -> Face:
+        """A tilted face gets a skewed box, and from that the mesh can settle on a wrong fit that
+        looks sure and reads as a grimace. So the detector looks again, turned with the face.
+        """
+        face = self._settle(picture, candidate.window)
+        for _ in range(3):
+            if face.presence < _CONFIRMED or _turn(candidate.seen_at, face.window) < _MAX_TILT:
+                return face
+            around = replace(face.window, side=2.5 * face.window.side)
+            again = self._detector.detect(picture, around, _CANDIDATE)
+            same = [c for c in again if c.window.distance_to(face.window) < SAME_FACE]
+            if not same:
+                break
+            candidate = same[0]
+            face = self._settle(picture, candidate.window)
+        upright = _turn(candidate.seen_at, face.window) < _MAX_TILT
+        return face if upright else replace(face, presence=min(face.presence, _CONFIRMED))
 
     def _settle(self, picture: Pyramid, window: Window) -> Face:
         """Fit the mesh, and again from its own outline while that is somewhere else."""
@@ -74,8 +102,11 @@ def _is_inside(window: Window, region: Region, picture: Pyramid) -> bool:
 
 
 def _agree(a: Window, b: Window) -> bool:
-    turn = abs(math.remainder(a.angle - b.angle, math.tau))
-    return a.distance_to(b) < 0.04 and abs(a.side / b.side - 1) < 0.1 and turn < 0.1
+    return a.distance_to(b) < 0.04 and abs(a.side / b.side - 1) < 0.1 and _turn(a.angle, b) < 0.1
+
+
+def _turn(angle: float, window: Window) -> float:
+    return abs(math.remainder(angle - window.angle, math.tau))
 
 
 def _explains(faces: list[Face], window: Window) -> bool:

@@ -26,6 +26,7 @@ LEFT_CHEEK, RIGHT_CHEEK, FOREHEAD, CHIN = 234, 454, 10, 152
 class Candidate:
     window: Window
     confidence: float
+    seen_at: float  # the angle of the view that it was found in
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ class Detector(_Network):
             weights = confidences[group] ** 4 / (confidences[group] ** 4).sum()
             (x, y), (dx, dy) = weights @ centres[group], weights @ eye_lines[group]
             found = Window(x, y, weights @ sides[group], window.angle + math.atan2(dy, dx))
-            candidates.append(Candidate(found, float(confidences[best])))
+            candidates.append(Candidate(found, float(confidences[best]), window.angle))
         return candidates
 
 
