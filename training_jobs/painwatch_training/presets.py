@@ -14,6 +14,7 @@ class Search:
     cost: tuple[float, ...]  # the ELM's C
     cell_merge: tuple[int, ...] = (1,)  # SFCM cells joined along each side
     code_merge: tuple[int, ...] = (1,)  # 2 joins opposite directions
+    noise: tuple[float, ...] = (0.0,)  # on PCA components in training, in their own deviations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,6 @@ class Preset:
     search: Search
     max_views: int = 1
     joint_pca: bool = False  # over all features, not over the backbone's alone
-    noise: float = 0.0  # added to PCA components in training, in their standard deviations
     exact_up_to: int = 0  # rows. The exact ELM's centres are the training faces' features.
     hidden: int
     rbf_components: int | None = None  # the rest link straight to the outputs
@@ -76,12 +76,12 @@ PAPER = Preset(
     ),
     search=Search(
         components=(256, 128, 64),
-        gamma=(0.5, 0.2, 1.0),
-        cost=(100, 1, 10, 1000),
+        gamma=(0.5, 0.2, 1.0, 2.0),
+        cost=(1, 10, 100, 1000, 10_000),
         cell_merge=(1, 2, 4),
         code_merge=(2, 1),
+        noise=(0.1, 0.02, 0.3),
     ),
-    noise=0.1,
     exact_up_to=3000,
     hidden=2048,
     thins_no_pain=True,

@@ -32,6 +32,7 @@ class Settings:
     gamma: float
     cell_merge: int
     code_merge: int
+    noise: float
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ class _Trial:
 def fit_heads(
     table: FeatureTable, frames: Indices, preset: Preset, *, by_subject: bool = True, seed: int = 0
 ) -> dict[str, FittedHead]:
-    """The plain head, and the resting-face head if these frames' baselines allow one."""
+    """The plain head, and the resting-face head if these frames' baselines allow one.
+
+    Without `by_subject`, as in the paper's protocol, people and their baselines play no part.
+    """
     if not _has_both_classes(table, frames):
         pain = int(table.pain[frames].sum())
         raise DatasetError(
@@ -62,7 +66,7 @@ def fit_heads(
         )
     rested = frames[np.isin(table.subject[frames], table.subject[frames[table.baseline[frames]]])]
     jobs = {PLAIN: (frames, plain_examples)}
-    if _has_both_classes(table, rested[~table.baseline[rested]]):
+    if by_subject and _has_both_classes(table, rested[~table.baseline[rested]]):
         jobs[RESTING] = (rested, resting_examples)
 
     heads = {}
@@ -89,7 +93,7 @@ class _Fitter:
         self._shuffled = np.random.default_rng(seed).permutation(len(examples))
         self._sample = self._tensor(examples.inputs(np.sort(self._shuffled[:_PCA_ROWS])))
         self._targets = self._tensor(examples.targets())
-        self._axes: Tensor | None = None
+        self._fused: projections.FusedProjections | None = None
 
     def fit(self) -> FittedHead:
         everything = np.arange(len(self._examples))
@@ -114,10 +118,10 @@ class _Fitter:
         points = torch.cat([projection(self._tensor(examples.inputs(block))) for block in blocks])
         scored = self._tensor(examples.as_scored()[which])
         clean = points[scored]
-        if self._preset.noise and projection.pca_from < points.shape[1]:
+        if settings.noise and projection.pca_from < points.shape[1]:
             components = points[:, projection.pca_from :]
             noise = torch.randn(components.shape, generator=generator).to(self._device)
-            components += self._preset.noise * components.std(0) * noise
+            components += settings.noise * components.std(0) * noise
 
         folds, weights = self._tensor(rows.fold[which]), self._tensor(rows.weight[which])
         problem = solvers.Problem(points, self._targets[at], weights, folds, settings.gamma)
@@ -148,15 +152,13 @@ class _Fitter:
         generator = torch.Generator().manual_seed(self._seed)
         if self._preset.joint_pca:
             return projections.joint_projection(sample, *layout, settings.components, generator)
-        if self._axes is None:
-            deep = sample[:, projections.deep_columns(sample, *layout)]
+        if self._fused is None:
             most = max(self._preset.search.components)
-            self._axes = projections.principal_axes(deep - deep.mean(0), most, generator)
+            self._fused = projections.FusedProjections(sample, *layout, most, generator)
         merge = projections.merge_matrix(
             self._preset.recipe, table.handcrafted, settings.cell_merge, settings.code_merge
         )
-        axes = self._axes[:, : settings.components]
-        return projections.fused_projection(sample, merge.to(self._device), axes, *layout)
+        return self._fused(merge.to(self._device), settings.components)
 
     def _finish(self, trial: _Trial) -> FittedHead:
         examples = self._examples
@@ -169,7 +171,7 @@ class _Fitter:
             threshold = quiet_threshold(sigmoid(slope * margins + intercept), pain, rate)
         hidden, spanned = trial.solver.centres.shape
         beta, links = trial.solver.solve(trial.cost).tensor_split([hidden + 1])
-        strong, weak = trial.projection.matrix.tensor_split([spanned], dim=1)
+        strong, weak = trial.projection.matrix().tensor_split([spanned], dim=1)
         head = Head(
             mean=trial.projection.mean.cpu().numpy(),
             scale=trial.projection.scale.cpu().numpy(),

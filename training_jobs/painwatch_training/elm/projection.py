@@ -14,11 +14,26 @@ _HANDCRAFTED_WEIGHT = 0.6  # against the backbone's 1
 class Projection:
     mean: Tensor  # (features,)
     scale: Tensor  # (features,)
-    matrix: Tensor  # (features, components), float16 as it is stored
-    pca_from: int  # the first column that is a principal component
+    # Input columns, and the matrix that maps them. The last block holds principal axes. Their
+    # values are rounded to float16 already, as they will be stored.
+    blocks: list[tuple[Tensor | slice, Tensor]]
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        return ((inputs - self.mean) * self.scale) @ self.matrix.float()
+        standard = (inputs - self.mean).mul_(self.scale)
+        return torch.cat([standard[:, columns] @ matrix for columns, matrix in self.blocks], dim=1)
+
+    @property
+    def pca_from(self) -> int:
+        """The first output column that is a principal component."""
+        return sum(matrix.shape[1] for _, matrix in self.blocks[:-1])
+
+    def matrix(self) -> Tensor:
+        """All blocks as one: (features, components), float16."""
+        widths = [matrix.shape[1] for _, matrix in self.blocks]
+        whole = self.mean.new_zeros(len(self.mean), sum(widths), dtype=torch.float16)
+        for part, (columns, matrix) in zip(whole.split(widths, dim=1), self.blocks, strict=True):
+            part[columns] = matrix.half()
+        return whole
 
 
 def principal_axes(centred: Tensor, count: int, generator: torch.Generator) -> Tensor:
@@ -30,7 +45,7 @@ def principal_axes(centred: Tensor, count: int, generator: torch.Generator) -> T
     reduced = (centred @ basis).double()
     rotation = torch.linalg.eigh(reduced.T @ reduced).eigenvectors.flip(1)[:, :count]
     axes: Tensor = basis @ rotation.float()
-    return axes
+    return axes.half().float()
 
 
 def joint_projection(
@@ -48,31 +63,36 @@ def joint_projection(
     scale = scale.repeat(sample.shape[1] // width)
     scale /= _total(sample.std(0) * scale)
     axes = principal_axes((sample - mean) * scale, components, generator)
-    return Projection(mean, scale, axes.half(), pca_from=0)
+    return Projection(mean, scale, [(slice(None), axes)])
 
 
-def fused_projection(
-    sample: Tensor, merge: Tensor, axes: Tensor, handcrafted: int, width: int
-) -> Projection:
+class FusedProjections:
     """The paper's: merged handcrafted histograms beside the backbone's principal components.
 
-    The two blocks get equal variance. `axes` spans every run's backbone features.
+    The two get equal variance. PCA is done once, for all the settings that tuning tries.
     """
-    runs = sample.shape[1] // width
-    deep = deep_columns(sample, handcrafted, width)
-    matrix = torch.block_diag(*[merge] * runs, axes).half()
-    matrix = matrix[torch.argsort(torch.argsort(deep.int(), stable=True))]  # back in input order
-    mean, scale = sample.mean(0), torch.ones_like(sample[0])
-    spread, pca_from = (sample @ matrix.float()).std(0), runs * merge.shape[1]
-    blocks = [(~deep, spread[:pca_from]), (deep, spread[pca_from:])]
-    blocks = [(columns, block) for columns, block in blocks if len(block)]
-    for columns, block in blocks:
-        scale[columns] = 1 / (_total(block) * len(blocks) ** 0.5)
-    return Projection(mean, scale, matrix, pca_from)
 
+    def __init__(
+        self, sample: Tensor, handcrafted: int, width: int, most: int, generator: torch.Generator
+    ) -> None:
+        self._mean = sample.mean(0)
+        columns = torch.arange(sample.shape[1], device=sample.device)
+        self._deep = columns[columns % width >= handcrafted]
+        self._runs = [slice(start, start + handcrafted) for start in range(0, len(columns), width)]
+        self._histograms = [sample[:, run] for run in self._runs]
+        centred = sample[:, self._deep].sub_(self._mean[self._deep])
+        self._axes = principal_axes(centred, most, generator)
+        self._variances = (centred @ self._axes).square().mean(0)
 
-def deep_columns(sample: Tensor, handcrafted: int, width: int) -> Tensor:
-    return torch.arange(sample.shape[1], device=sample.device) % width >= handcrafted
+    def __call__(self, merge: Tensor, components: int) -> Projection:
+        parts = sum(size > 0 for size in (len(merge), len(self._deep)))
+        merged = torch.cat([histograms @ merge for histograms in self._histograms], dim=1)
+        spreads = (merged - merged.mean(0)).square().mean(0).sqrt()
+        scale = torch.full_like(self._mean, float(1 / _total(spreads)))
+        scale[self._deep] = 1 / _total(self._variances[:components].sqrt())
+        histograms = [(run, merge) for run in self._runs]
+        axes = (self._deep, self._axes[:, :components])
+        return Projection(self._mean, scale / parts**0.5, [*histograms, axes])
 
 
 def merge_matrix(recipe: Recipe, handcrafted: int, cell_merge: int, code_merge: int) -> Tensor:
