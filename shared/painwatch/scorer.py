@@ -21,7 +21,7 @@ from painwatch.features.sfcm import sfcm
 from painwatch.images import Picture, pixels_of
 from painwatch.model import bundle as bundles
 from painwatch.model.bundle import Bundle
-from painwatch.model.elm import against_rest
+from painwatch.model.elm import Head
 from painwatch.parallel import default_workers, ordered_map
 from painwatch.region import Region
 from painwatch.score import Score
@@ -143,10 +143,13 @@ class Scorer:
 
     def threshold(self, baseline: Baseline | None = None) -> float:
         """The probability from which a frame is flagged."""
-        return self._heads[bundles.PLAIN if baseline is None else bundles.RESTING].threshold
+        return self._head(baseline).threshold
 
     def unreadable(self, reason: str) -> Score:
         return Score(status=Status.UNREADABLE, reason=reason, model=self.model)
+
+    def _head(self, baseline: Baseline | None) -> Head:
+        return self._heads[bundles.PLAIN if baseline is None else bundles.RESTING]
 
     def _check(self, baseline: Baseline | None) -> None:
         if baseline is not None and not isinstance(baseline, Baseline):
@@ -170,10 +173,8 @@ class Scorer:
     def _judge(self, sighting: Sighting, baseline: Baseline | None) -> Score:
         if sighting.portrait is None:
             return Score(status=sighting.status, reason=sighting.reason, model=self.model)
-        inputs, head = self._features(sighting.portrait), self._heads[bundles.PLAIN]
-        if baseline is not None:
-            inputs, head = against_rest(inputs, baseline.features), self._heads[bundles.RESTING]
-        result = head.predict(inputs[np.newaxis])
+        features = self._features(sighting.portrait)[np.newaxis]
+        result = self._head(baseline).predict(features, baseline.features if baseline else None)
         return Score(
             status=Status.OK,
             pain_probability=float(result.pain_probability[0]),

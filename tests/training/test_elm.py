@@ -8,11 +8,12 @@ from sklearn.linear_model import LogisticRegression
 
 from painwatch.errors import DatasetError
 from painwatch.model.bundle import PLAIN, RESTING
-from painwatch.model.elm import rbf
+from painwatch.model.elm import against_rest, rbf
 from painwatch_training import evaluation
 from painwatch_training.elm import solvers
+from painwatch_training.elm.balance import cell_matrix
 from painwatch_training.elm.calibration import platt, quiet_threshold
-from painwatch_training.elm.examples import plain_examples
+from painwatch_training.elm.examples import make_examples
 from painwatch_training.elm.fitting import fit_heads
 from painwatch_training.elm.projection import principal_axes
 from painwatch_training.evaluation import LOSO, cross_validate, paper_kfold
@@ -106,6 +107,15 @@ def test_a_baseline_helps_when_people_differ():
     assert summary["with_baseline"]["frames"] == summary["frames"] - 8  # never against itself
 
 
+def test_a_change_shows_in_the_cell_where_it_happened():
+    cells = cell_matrix(np.full(320 + 128 * 20, 2, np.float32), 320, 20)
+    sfcm, deep = np.zeros((10, 8, 4), np.float32), np.zeros((128, 5, 4), np.float32)
+    sfcm[1, 2, :2], deep[[7, 90], 3, 1] = (3, 4), (5, 12)
+    features = np.append(sfcm, deep)
+    sizes = against_rest(features, 0 * features, cells)[len(features) :]
+    assert {int(cell): sizes[cell] for cell in np.flatnonzero(sizes)} == {10: 10, 80 + 13: 26}
+
+
 def test_graded_labels_give_levels_and_intensities():
     table = synthetic_table(identity=0.2, graded=True)
     assert results(table, SMALL, task="intensity")["pooled"]["pcc"] > 0.95
@@ -143,7 +153,9 @@ def test_each_fold_leaves_out_exactly_one_whole_subject(monkeypatch):
 def test_expressions_are_lent_only_within_a_fold():
     table = synthetic_table()
     frames = np.arange(len(table))
-    rows = plain_examples(table, frames, table.subject % 2, SMALL, np.random.default_rng(0)).rows
+    rows = make_examples(
+        table, frames, table.subject % 2, SMALL, False, np.random.default_rng(0)
+    ).rows
     lent = rows.borrower >= 0
     assert set(table.pain[rows.frame[lent]]) == {False, True}
     np.testing.assert_array_equal(rows.borrower[lent] % 2, rows.fold[lent])

@@ -8,7 +8,7 @@ import numpy as np
 from painwatch.arrays import Floats, Indices
 from painwatch.errors import DatasetError
 from painwatch.model.bundle import PLAIN, RESTING
-from painwatch.model.elm import Head, Predictions, against_rest
+from painwatch.model.elm import Head, Predictions
 from painwatch_training.elm.fitting import fit_heads
 from painwatch_training.elm.solvers import BLOCK_ROWS
 from painwatch_training.features.table import FeatureTable
@@ -130,12 +130,9 @@ def _predict(
     rested = [i for i, s in enumerate(samples) if s.subject in rests and not s.baseline]
     with_baseline = {}
     if RESTING in heads and rested:
-        inputs = against_rest(
-            features[rested], np.stack([rests[samples[i].subject] for i in rested])
-        )
-        with_baseline = dict(
-            zip(rested, _guesses(heads[RESTING].predict(inputs), task), strict=True)
-        )
+        resting = np.stack([rests[samples[i].subject] for i in rested])
+        guesses = _guesses(heads[RESTING].predict(features[rested], resting), task)
+        with_baseline = dict(zip(rested, guesses, strict=True))
     for i, (row, sample) in enumerate(zip(rows, samples, strict=True)):
         yield Prediction(
             subject=sample.subject or sample.source,

@@ -28,6 +28,8 @@ class Preset:
     hidden: int
     rbf_components: int | None = None  # the rest link straight to the outputs
     pain_weight: float = 1.0
+    # Cells of the backbone's map. If given, the resting-face head also sees each cell's change.
+    map_cells: int | None = None
     lend_expressions: bool = False
     # The share of held-out no-pain frames that the threshold may flag. None: the ELM's sign.
     false_positive_rate: float | None = None
@@ -54,6 +56,7 @@ DEFAULT = Preset(
     rbf_components=96,
     max_views=8,
     joint_pca=True,
+    map_cells=5 * 4,
     pain_weight=2.0,
     lend_expressions=True,
     false_positive_rate=0.07,

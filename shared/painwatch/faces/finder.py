@@ -42,15 +42,14 @@ class FaceFinder:
             if sure == 0 or (sure == 1 and hinted):
                 turned = self._detector.detect(picture, whole.turned(quarters), _CANDIDATE)
                 faces = self._confirm(picture, turned, faces, region)
-        if (
-            not faces
-            and region == Region()
-            and whole.side < 1.5 * min(picture.width, picture.height)
-        ):
-            # The detector misses a face that fills the picture, as in a set of ready-made crops.
-            close_up = self._settle(picture, replace(whole, side=1.4 * whole.side))
-            return [close_up] if close_up.presence >= _SURELY_UPRIGHT else []
-        return faces
+        return faces or (self._close_up(picture, whole) if region == Region() else [])
+
+    def _close_up(self, picture: Pyramid, whole: Window) -> list[Face]:
+        """The detector misses a face that fills the picture, as in a set of ready-made crops."""
+        if whole.side > 1.5 * min(picture.width, picture.height):
+            return []
+        face = self._settle(picture, replace(whole, side=1.4 * whole.side))
+        return [face] if face.presence >= _SURELY_UPRIGHT else []
 
     def _confirm(
         self, picture: Pyramid, candidates: list[Candidate], faces: list[Face], region: Region

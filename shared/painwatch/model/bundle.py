@@ -26,7 +26,7 @@ DETECTOR_FILE, MESH_FILE, BACKBONE_FILE = "detector.tflite", "mesh.tflite", "bac
 PLAIN, RESTING = "plain", "resting"  # the heads
 
 _THIRD_PARTY = (DETECTOR_FILE, MESH_FILE, BACKBONE_FILE)
-_ARRAYS = ("mean", "scale", "projection", "centres", "beta", "direct")
+_ARRAYS = ("cells", "mean", "scale", "projection", "centres", "beta", "direct")
 _NUMBERS = ("gamma", "slope", "intercept", "threshold")
 
 
@@ -65,7 +65,7 @@ class Bundle:
     def save(self, folder: Path) -> None:
         check_destination(folder)
         arrays = io.BytesIO()
-        np.savez(arrays, allow_pickle=False, **self._arrays())
+        np.savez_compressed(arrays, allow_pickle=False, **self._arrays())
         files = {HEADS: arrays.getvalue(), GRAPH: self.graph, **self.third_party}
         manifest = {
             "format": BUNDLE_FORMAT,

@@ -15,9 +15,10 @@ PAIN_COLUMN, LEVEL_COLUMNS, INTENSITY_COLUMN = 0, slice(1, LEVELS), LEVELS
 _RESTING_SHARE = 0.6
 
 
-def against_rest(features: Floats, resting: Floats) -> Floats:
-    """The resting-face head's input: the direction of the change, then its size."""
-    return np.concatenate([features - _RESTING_SHARE * resting, abs(features - resting)], axis=-1)
+def against_rest(features: Floats, resting: Floats, cells: Floats) -> Floats:
+    """The resting-face head's input: the change, then its size in each cell of the face."""
+    sizes = np.sqrt(np.square(features - resting) @ cells)
+    return np.concatenate([features - _RESTING_SHARE * resting, sizes], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -33,31 +34,33 @@ class Head:
     """Strong principal components go through the RBF layer. Weak ones, of which there are many,
     link straight to the outputs, and so fold into one small matrix."""
 
-    mean: Floats  # (features,)
-    scale: Floats  # (features,)
-    projection: Floats  # (features, components), float16
+    cells: Floats  # (features, cells): each feature's weight in a cell's size of change
+    mean: Floats  # (inputs,): the features, and then any cells
+    scale: Floats  # (inputs,)
+    projection: Floats  # (inputs, components), float16
     centres: Floats  # (hidden, components)
     beta: Floats  # (hidden + 1, outputs), float64; the last row is the bias
-    direct: Floats  # (features, outputs)
+    direct: Floats  # (inputs, outputs)
     gamma: float
     slope: float  # Platt scaling of the pain margin
     intercept: float
     threshold: float  # on the probability
 
     def __post_init__(self) -> None:
-        features, components = self.projection.shape
+        inputs, components = sum(self.cells.shape), self.projection.shape[1]
         hidden, outputs = len(self.centres), self.beta.shape[1]
         shapes = [array.shape for array in (self.mean, self.scale, self.centres, self.beta)]
-        expected = [(features,), (features,), (hidden, components), (hidden + 1, outputs)]
-        if shapes != expected or self.direct.shape != (features, outputs):
+        expected = [(inputs,), (inputs,), (hidden, components), (hidden + 1, outputs)]
+        if shapes != expected or self.direct.shape != (inputs, outputs):
             raise ValueError("the head's arrays do not fit each other")
         if not 0 < self.threshold < 1:
             raise ValueError(f"threshold is {self.threshold}; it must lie between 0 and 1")
         if not all(np.isfinite(getattr(self, field.name)).all() for field in fields(self)):
             raise ValueError("the head holds numbers that are not finite")
 
-    def predict(self, inputs: Floats) -> Predictions:
-        """`inputs` is (frames, features)."""
+    def predict(self, features: Floats, resting: Floats | None = None) -> Predictions:
+        """`features` is (frames, features). The resting-face head needs `resting` too."""
+        inputs = features if resting is None else against_rest(features, resting, self.cells)
         standard = (inputs - self.mean) * self.scale
         hidden = rbf((standard @ self._projection).astype(np.float64), self._centres, self.gamma)
         outputs = hidden @ self.beta[:-1] + self.beta[-1] + standard @ self.direct

@@ -6,13 +6,14 @@ import numpy as np
 
 from painwatch.arrays import Floats, Indices, Mask
 from painwatch.model.elm import LEVELS, against_rest
+from painwatch_training.elm.balance import cell_matrix, feature_weights
 from painwatch_training.features.table import FeatureTable
 from painwatch_training.features.views import CLEAN_VIEWS
 from painwatch_training.presets import Preset
 
 _CLEAN_VIEW_WEIGHT = 3.0  # against a degraded view's 1
 _LENT_WEIGHT = 0.5  # against the row that is lent
-_MAX_LENT = 4000
+_MAX_LENT = _ROWS_TO_WEIGH_BY = 4000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Examples:
     resting: Floats  # (resting faces, views, features)
     rows: Rows
     against_rest: bool
+    cells: Floats  # as in the head
+    input_weights: Floats
 
     def __len__(self) -> int:
         return len(self.rows.frame)
@@ -39,13 +42,14 @@ class Examples:
     def inputs(self, which: Indices) -> Floats:
         rows = self.rows
         features = self.table.features[rows.frame[which], rows.view[which]].astype(np.float32)
-        if self.against_rest:
-            return against_rest(features, self.resting[rows.rest[which], rows.rest_view[which]])
         lent = rows.borrower[which] >= 0
         at = which[lent]
         features[lent] += self.resting[rows.borrower[at], rows.view[at]]
         features[lent] -= self.resting[rows.rest[at], rows.view[at]]
-        return features
+        if not self.against_rest:
+            return features
+        wearer = np.where(lent, rows.borrower[which], rows.rest[which])
+        return against_rest(features, self.resting[wearer, rows.rest_view[which]], self.cells)
 
     def targets(self) -> Floats:
         """(rows, outputs) in the head's column order: +1 or -1 for classes, then the intensity."""
@@ -63,42 +67,54 @@ class Examples:
         return real & ~self.table.baseline[self.rows.frame] if self.against_rest else real
 
 
-def plain_examples(
-    table: FeatureTable, frames: Indices, folds: Indices, preset: Preset, rng: np.random.Generator
+def make_examples(
+    table: FeatureTable,
+    frames: Indices,
+    folds: Indices,
+    preset: Preset,
+    against_rest: bool,
+    rng: np.random.Generator,
 ) -> Examples:
+    """With `against_rest`, `frames` are of subjects who have a baseline among them."""
     resting, place_of = table.resting(frames)
-    rows = _every_view(table, frames, folds, place_of, preset)
+    rows = _every_view(table, frames, folds, place_of, preset, rng)
     if preset.lend_expressions:
         lent = _lent_expressions(table, rows, rng)
         rows = Rows(
             *(np.append(getattr(rows, f.name), getattr(lent, f.name)) for f in fields(Rows))
         )
-    return Examples(table, resting, rows, against_rest=False)
 
-
-def resting_examples(
-    table: FeatureTable, frames: Indices, folds: Indices, preset: Preset, rng: np.random.Generator
-) -> Examples:
-    """`frames` are of subjects who have a baseline among them."""
-    resting, place_of = table.resting(frames)
-    rows = _every_view(table, frames, folds, place_of, preset)
-    # Light changes after a baseline is taken, and it may show the patient asleep. So most views
-    # meet the resting face in another view, mirrored alike.
-    other = 2 * rng.integers(0, max(table.views // 2, 1), len(rows.view)) + rows.view % 2
-    rows.rest_view[:] = np.where(rows.view >= CLEAN_VIEWS, other, rows.view)
-    return Examples(table, resting, rows, against_rest=True)
+    cells = np.zeros((table.features.shape[2], 0), np.float32)
+    weights = np.ones(len(cells), np.float32)
+    if preset.joint_pca:
+        some = rng.permutation(len(rows.frame))[:_ROWS_TO_WEIGH_BY]
+        sample = table.features[rows.frame[some], rows.view[some]]
+        weights = feature_weights(sample, table.handcrafted, against_rest)
+    if against_rest and preset.map_cells:
+        cells = cell_matrix(weights, table.handcrafted, preset.map_cells)
+        weights = np.append(weights, np.ones(cells.shape[1], np.float32))
+    return Examples(table, resting, rows, against_rest, cells, weights)
 
 
 def _every_view(
-    table: FeatureTable, frames: Indices, folds: Indices, place_of: Indices, preset: Preset
+    table: FeatureTable,
+    frames: Indices,
+    folds: Indices,
+    place_of: Indices,
+    preset: Preset,
+    rng: np.random.Generator,
 ) -> Rows:
     frame = frames.repeat(table.views)
     view = np.tile(np.arange(table.views), len(frames))
     shares = np.where(np.arange(table.views) < CLEAN_VIEWS, _CLEAN_VIEW_WEIGHT, 1.0)
     weight = np.where(table.pain[frame], preset.pain_weight, 1.0) * shares[view] / shares.sum()
     rest = place_of[table.subject[frame]]
+    # Light changes after a baseline is taken, and it may show the patient asleep. So degraded
+    # views meet the resting face in any view that is mirrored alike.
+    other = 2 * rng.integers(0, max(table.views // 2, 1), len(view)) + view % 2
+    rest_view = np.where(view >= CLEAN_VIEWS, other, view)
     no_one = np.full(len(frame), -1)
-    return Rows(frame, view, rest, view.copy(), no_one, weight, folds.repeat(table.views))
+    return Rows(frame, view, rest, rest_view, no_one, weight, folds.repeat(table.views))
 
 
 def _lent_expressions(table: FeatureTable, rows: Rows, rng: np.random.Generator) -> Rows:

@@ -13,7 +13,7 @@ from painwatch.model.elm import PAIN_COLUMN, Head, sigmoid
 from painwatch_training.elm import projection as projections
 from painwatch_training.elm import solvers
 from painwatch_training.elm.calibration import platt, quiet_threshold, usable_threshold
-from painwatch_training.elm.examples import Examples, plain_examples, resting_examples
+from painwatch_training.elm.examples import Examples, make_examples
 from painwatch_training.elm.projection import Projection
 from painwatch_training.features.backbone import best_device
 from painwatch_training.features.table import FeatureTable
@@ -65,18 +65,19 @@ def fit_heads(
             f"held out; it has {pain} and {len(frames) - pain}"
         )
     rested = frames[np.isin(table.subject[frames], table.subject[frames[table.baseline[frames]]])]
-    jobs = {PLAIN: (frames, plain_examples)}
+    jobs = {PLAIN: frames}
     if by_subject and _has_both_classes(table, rested[~table.baseline[rested]]):
-        jobs[RESTING] = (rested, resting_examples)
+        jobs[RESTING] = rested
 
     heads = {}
-    for name, (used, make_examples) in jobs.items():
+    for name, used in jobs.items():
         rng = np.random.default_rng(seed)
         subjects, pain_of = table.subject[used], table.pain[used]
         people = min(len(set(subjects[pain_of])), len(set(subjects[~pain_of])))
         split_people = by_subject and people >= _MIN_PEOPLE
         folds = grouped_folds(subjects if split_people else used, pain_of, _INNER_FOLDS, rng)
-        fitted = _Fitter(make_examples(table, used, folds, preset, rng), preset, seed).fit()
+        examples = make_examples(table, used, folds, preset, name == RESTING, rng)
+        fitted = _Fitter(examples, preset, seed).fit()
         tuned_on = "people" if split_people and table.knows_subjects else "images"
         heads[name] = replace(fitted, chosen={**fitted.chosen, "inner_folds_of": tuned_on})
     return heads
@@ -148,13 +149,13 @@ class _Fitter:
 
     def _projection(self, settings: Settings) -> Projection:
         table, sample = self._examples.table, self._sample
-        layout = (table.handcrafted, table.features.shape[2])
         generator = torch.Generator().manual_seed(self._seed)
         if self._preset.joint_pca:
-            return projections.joint_projection(sample, *layout, settings.components, generator)
+            weights = self._tensor(self._examples.input_weights)
+            return projections.joint_projection(sample, weights, settings.components, generator)
         if self._fused is None:
             most = max(self._preset.search.components)
-            self._fused = projections.FusedProjections(sample, *layout, most, generator)
+            self._fused = projections.FusedProjections(sample, table.handcrafted, most, generator)
         merge = projections.merge_matrix(
             self._preset.recipe, table.handcrafted, settings.cell_merge, settings.code_merge
         )
@@ -173,6 +174,7 @@ class _Fitter:
         beta, links = trial.solver.solve(trial.cost).tensor_split([hidden + 1])
         strong, weak = trial.projection.matrix().tensor_split([spanned], dim=1)
         head = Head(
+            cells=examples.cells,
             mean=trial.projection.mean.cpu().numpy(),
             scale=trial.projection.scale.cpu().numpy(),
             projection=strong.cpu().contiguous().numpy(),

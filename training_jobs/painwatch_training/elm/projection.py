@@ -7,8 +7,6 @@ from torch import Tensor
 
 from painwatch.features.recipe import Recipe
 
-_HANDCRAFTED_WEIGHT = 0.6  # against the backbone's 1
-
 
 @dataclass(frozen=True)
 class Projection:
@@ -16,7 +14,7 @@ class Projection:
     scale: Tensor  # (features,)
     # Input columns, and the matrix that maps them. The last block holds principal axes. Their
     # values are rounded to float16 already, as they will be stored.
-    blocks: list[tuple[Tensor | slice, Tensor]]
+    blocks: list[tuple[slice, Tensor]]
 
     def __call__(self, inputs: Tensor) -> Tensor:
         standard = (inputs - self.mean).mul_(self.scale)
@@ -49,20 +47,12 @@ def principal_axes(centred: Tensor, count: int, generator: torch.Generator) -> T
 
 
 def joint_projection(
-    sample: Tensor, handcrafted: int, width: int, components: int, generator: torch.Generator
+    sample: Tensor, scale: Tensor, components: int, generator: torch.Generator
 ) -> Projection:
-    """One PCA over all features. `sample` holds one or two runs of `width` features a row."""
-    mean, spread = sample.mean(0), sample.std(0)[:width]
-    # The backbone's channels differ widely in size, so they are evened out, though not so far as
-    # to blow up the dead ones.
-    scale = torch.ones_like(spread)
-    deep = slice(handcrafted, None)
-    scale[deep] = 1 / (spread[deep] + 0.3 * spread[deep].mean()).clamp(min=1e-6)
-    for block, weight in ((slice(handcrafted), _HANDCRAFTED_WEIGHT), (deep, 1.0)):
-        scale[block] *= weight / _total(spread[block] * scale[block])
-    scale = scale.repeat(sample.shape[1] // width)
-    scale /= _total(sample.std(0) * scale)
-    axes = principal_axes((sample - mean) * scale, components, generator)
+    """One PCA over all inputs, weighted by `scale` and brought to a total variance of 1."""
+    mean = sample.mean(0)
+    scale = scale / _total(sample.std(0) * scale)
+    axes = principal_axes((sample - mean).mul_(scale), components, generator)
     return Projection(mean, scale, [(slice(None), axes)])
 
 
@@ -73,26 +63,21 @@ class FusedProjections:
     """
 
     def __init__(
-        self, sample: Tensor, handcrafted: int, width: int, most: int, generator: torch.Generator
+        self, sample: Tensor, handcrafted: int, most: int, generator: torch.Generator
     ) -> None:
         self._mean = sample.mean(0)
-        columns = torch.arange(sample.shape[1], device=sample.device)
-        self._deep = columns[columns % width >= handcrafted]
-        self._runs = [slice(start, start + handcrafted) for start in range(0, len(columns), width)]
-        self._histograms = [sample[:, run] for run in self._runs]
-        centred = sample[:, self._deep].sub_(self._mean[self._deep])
-        self._axes = principal_axes(centred, most, generator)
-        self._variances = (centred @ self._axes).square().mean(0)
+        self._histograms, deep = (sample - self._mean).tensor_split([handcrafted], dim=1)
+        self._axes = principal_axes(deep, most, generator)
+        self._spreads = _spreads(deep @ self._axes)
 
     def __call__(self, merge: Tensor, components: int) -> Projection:
-        parts = sum(size > 0 for size in (len(merge), len(self._deep)))
-        merged = torch.cat([histograms @ merge for histograms in self._histograms], dim=1)
-        spreads = (merged - merged.mean(0)).square().mean(0).sqrt()
-        scale = torch.full_like(self._mean, float(1 / _total(spreads)))
-        scale[self._deep] = 1 / _total(self._variances[:components].sqrt())
-        histograms = [(run, merge) for run in self._runs]
-        axes = (self._deep, self._axes[:, :components])
-        return Projection(self._mean, scale / parts**0.5, [*histograms, axes])
+        histograms, deep = slice(len(merge)), slice(len(merge), None)
+        scale = torch.empty_like(self._mean)
+        scale[histograms] = 1 / _total(_spreads(self._histograms @ merge))
+        scale[deep] = 1 / _total(self._spreads[:components])
+        parts = sum(len(block) > 0 for block in (merge, self._axes))  # an experiment may drop one
+        blocks = [(histograms, merge), (deep, self._axes[:, :components])]
+        return Projection(self._mean, scale / parts**0.5, blocks)
 
 
 def merge_matrix(recipe: Recipe, handcrafted: int, cell_merge: int, code_merge: int) -> Tensor:
@@ -104,6 +89,10 @@ def merge_matrix(recipe: Recipe, handcrafted: int, cell_merge: int, code_merge: 
     for cells in (rows, columns):
         matrix = torch.kron(matrix, torch.eye(cells // cell_merge).repeat_interleave(cell_merge, 0))
     return torch.kron(matrix, torch.eye(codes // code_merge).repeat(code_merge, 1))
+
+
+def _spreads(centred: Tensor) -> Tensor:
+    return centred.square().mean(0).sqrt()
 
 
 def _total(spreads: Tensor) -> Tensor:

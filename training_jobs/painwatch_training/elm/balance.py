@@ -1,0 +1,36 @@
+"""How much each feature counts before PCA, and where on the face it lies."""
+
+import numpy as np
+
+from painwatch.arrays import Floats
+
+# SFCM's weight against the backbone's 1. It says much of who a person is, and so is worth more
+# once their resting face is taken away.
+_HANDCRAFTED_WEIGHT, _HANDCRAFTED_WEIGHT_AGAINST_REST = 0.6, 1.2
+_CODES = 4
+
+
+def feature_weights(features: Floats, handcrafted: int, against_rest: bool) -> Floats:
+    """From a sample of (frames, features)."""
+    spread = features.std(axis=0, dtype=np.float32)
+    weights, deep = np.ones(len(spread), np.float32), slice(handcrafted, None)
+    # The backbone's channels differ widely in size, so they are evened out, though not so far as
+    # to blow up the dead ones.
+    weights[deep] = 1 / (spread[deep] + 0.3 * spread[deep].mean() + 1e-6)
+    share = _HANDCRAFTED_WEIGHT_AGAINST_REST if against_rest else _HANDCRAFTED_WEIGHT
+    for block, total in ((slice(handcrafted), share), (deep, 1.0)):
+        weights[block] *= total / (np.linalg.norm(spread[block] * weights[block]) + 1e-9)
+    return weights
+
+
+def cell_matrix(weights: Floats, handcrafted: int, map_cells: int) -> Floats:
+    """(features, cells): SFCM's cells and then the backbone's, with each feature's squared weight.
+
+    SFCM runs (cell, code) and the backbone (channel, cell).
+    """
+    of_sfcm = np.arange(handcrafted) // _CODES
+    of_backbone = of_sfcm[-1] + 1 + np.arange(len(weights) - handcrafted) % map_cells
+    cell_of = np.concatenate([of_sfcm, of_backbone])
+    cells = np.zeros((len(weights), cell_of.max() + 1), np.float32)
+    cells[np.arange(len(weights)), cell_of] = weights**2
+    return cells
