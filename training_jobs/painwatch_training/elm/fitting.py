@@ -23,7 +23,7 @@ from painwatch_training.presets import Preset
 _INNER_FOLDS = 10
 _MIN_PEOPLE = 3  # of each class, for inner folds by person
 _PCA_ROWS = 8192  # more add little, and would tie time and memory to the dataset's size
-_TUNING_ROWS = 3000
+_TUNING_ROWS = 1200
 
 
 @dataclass(frozen=True)
