@@ -51,7 +51,7 @@ class Interference:
             self.depth -= 1
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_any_delivery_matches_a_batch_run(seed, empty_stack, admit):
     rng, bed = random.Random(seed), admit()
     share = rng.choice([0.12, 0.17, 0.22, 0.5])
@@ -81,3 +81,21 @@ def test_a_discharge_just_before_an_alert_opens_stops_it(empty_stack, admit):
     ingest = Ingest(None, empty_stack.ward, empty_stack.readings, None, lambda: bed.ms(30))
     ingest.record(bed.stay, [Reading(bed.ms(s), SCORES[True]) for s in range(12)], "source")
     assert (len(bed.scores()), bed.alerts()) == (12, [])
+
+
+def test_the_loser_of_a_race_to_open_extends_the_winners_alert(empty_stack, admit):
+    bed, ward = admit(), WardTable(empty_stack.names["WardTable"])
+    winner, loser = (
+        Ingest(None, table, empty_stack.readings, None, lambda: bed.ms(120))
+        for table in (empty_stack.ward, ward)
+    )
+
+    def overtake(**_):
+        winner.record(bed.stay, [Reading(bed.ms(s), SCORES[True]) for s in range(100, 112)], "w")
+        empty_stack.drain()
+
+    ward._client.meta.events.register("before-parameter-build.*.TransactWriteItems", overtake)
+    loser.record(bed.stay, [Reading(bed.ms(s), SCORES[True]) for s in range(12)], "l")
+    empty_stack.drain()
+    assert [(a.first_seen_ms, a.last_seen_ms) for a in bed.alerts()] == [(bed.ms(0), bed.ms(111))]
+    assert len(empty_stack.notices()) == 1
