@@ -115,11 +115,13 @@ class _Fitter:
         examples, rows, at = self._examples, self._examples.rows, self._tensor(which)
         generator = torch.Generator().manual_seed(self._seed)
         projection = self._projection(settings)
-        blocks = np.split(which, range(solvers.BLOCK_ROWS, len(which), solvers.BLOCK_ROWS))
-        points = torch.cat([projection(self._tensor(examples.inputs(block))) for block in blocks])
+        points = self._sample.new_empty(len(which), projection.width)
+        for start in range(0, len(which), solvers.BLOCK_ROWS):
+            block = slice(start, start + solvers.BLOCK_ROWS)
+            points[block] = projection(self._tensor(examples.inputs(which[block])))
         scored = self._tensor(examples.as_scored()[which])
         clean = points[scored]
-        if settings.noise and projection.pca_from < points.shape[1]:
+        if settings.noise and projection.pca_from < projection.width:
             components = points[:, projection.pca_from :]
             noise = torch.randn(components.shape, generator=generator).to(self._device)
             components += settings.noise * components.std(0) * noise

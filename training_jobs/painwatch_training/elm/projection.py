@@ -21,9 +21,13 @@ class Projection:
         return torch.cat([standard[:, columns] @ matrix for columns, matrix in self.blocks], dim=1)
 
     @property
+    def width(self) -> int:
+        return sum(matrix.shape[1] for _, matrix in self.blocks)
+
+    @property
     def pca_from(self) -> int:
         """The first output column that is a principal component."""
-        return sum(matrix.shape[1] for _, matrix in self.blocks[:-1])
+        return self.width - self.blocks[-1][1].shape[1]
 
     def matrix(self) -> Tensor:
         """All blocks as one: (features, components), float16."""
@@ -66,7 +70,8 @@ class FusedProjections:
         self, sample: Tensor, handcrafted: int, most: int, generator: torch.Generator
     ) -> None:
         self._mean = sample.mean(0)
-        self._histograms, deep = (sample - self._mean).tensor_split([handcrafted], dim=1)
+        self._histograms = sample[:, :handcrafted] - self._mean[:handcrafted]
+        deep = sample[:, handcrafted:] - self._mean[handcrafted:]
         self._axes = principal_axes(deep, most, generator)
         self._spreads = _spreads(deep @ self._axes)
 
