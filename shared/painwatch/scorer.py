@@ -1,7 +1,6 @@
 """The one path from a picture to a score, for the command line, Python and Lambda."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,7 +11,7 @@ import numpy as np
 
 from painwatch.arrays import Floats, Pixels
 from painwatch.errors import BaselineError, BundleError, UnreadableError
-from painwatch.faces.finder import FaceFinder
+from painwatch.faces.finder import PerThread
 from painwatch.faces.portrait import Portrait
 from painwatch.faces.sighting import Sighting, look
 from painwatch.features.backbone import Backbone
@@ -47,19 +46,16 @@ class FrameScore(Score):
     time_s: float | None
 
 
-class _Networks(threading.local):
-    """Each thread builds its own on first use, since none of them can be shared."""
+class _Networks(PerThread):
+    """A backbone for each thread, beside its finder."""
 
     def __init__(self, files: dict[str, bytes]) -> None:
-        self._files = files
-
-    @cached_property
-    def finder(self) -> FaceFinder:
-        return FaceFinder(self._files[bundles.DETECTOR_FILE], self._files[bundles.MESH_FILE])
+        super().__init__(files[bundles.DETECTOR_FILE], files[bundles.MESH_FILE])
+        self._backbone_model = files[bundles.BACKBONE_FILE]
 
     @cached_property
     def backbone(self) -> Backbone:
-        return Backbone(self._files[bundles.BACKBONE_FILE])
+        return Backbone(self._backbone_model)
 
 
 class Scorer:
@@ -133,7 +129,7 @@ class Scorer:
                 raise BaselineError(f"baseline {name} has no usable face: {sighting}")
             features.append(self._features(sighting.portrait))
             plain = self._heads[bundles.PLAIN].predict(features[-1][np.newaxis])
-            # Stricter than an alert: a grimace taken for rest would hide the pain that follows.
+            # At even odds, if the threshold is higher: a grimace taken for rest would hide pain.
             if plain.pain[0] or plain.pain_probability[0] >= 0.5:
                 raise BaselineError(
                     f"baseline {name} looks like a grimace (pain probability "

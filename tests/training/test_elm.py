@@ -108,7 +108,7 @@ def test_a_baseline_helps_when_people_differ():
 
 
 def test_a_change_shows_in_the_cell_where_it_happened():
-    cells = cell_matrix(np.full(320 + 128 * 20, 2, np.float32), 320, 20)
+    cells = cell_matrix(np.full(320 + 128 * 20, 2, np.float32), 320, 4, 20)
     sfcm, deep = np.zeros((10, 8, 4), np.float32), np.zeros((128, 5, 4), np.float32)
     sfcm[1, 2, :2], deep[[7, 90], 3, 1] = (3, 4), (5, 12)
     features = np.append(sfcm, deep)

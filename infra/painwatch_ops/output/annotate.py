@@ -15,7 +15,7 @@ from painwatch.images import encode_image
 from painwatch.scorer import FrameScore
 from painwatch.sources import is_video
 from painwatch.videos import Video
-from painwatch_ops.output.files import check_output
+from painwatch_ops.output.files import check_outputs
 from painwatch_ops.output.rows import verdict
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,11 @@ class Annotator:
         self, target: Path, files: Sequence[Path], inputs: Sequence[Path], fps: float | None
     ) -> None:
         self._targets = _targets(target, files)
-        for source, path in self._targets.items():
-            check_output(path, inputs, _CODECS if is_video(Path(source)) else _IMAGE_SUFFIXES)
+        suffixes_of = {
+            path: _CODECS if is_video(Path(source)) else _IMAGE_SUFFIXES
+            for source, path in self._targets.items()
+        }
+        check_outputs(suffixes_of, inputs)
         self._fps = fps
         self._film: _Film | None = None
 

@@ -1,7 +1,9 @@
 """Finds every face in a picture, whichever way up it lies."""
 
 import math
+import threading
 from dataclasses import replace
+from functools import cached_property
 
 from painwatch.faces.geometry import Pyramid, Window
 from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
@@ -86,6 +88,17 @@ class FaceFinder:
             window = face.window
             face = self.mesh.fit(picture, window)
         return face
+
+
+class PerThread(threading.local):
+    """Each thread builds its own finder on first use, since the networks cannot be shared."""
+
+    def __init__(self, detector_model: bytes, mesh_model: bytes) -> None:
+        self._models = detector_model, mesh_model
+
+    @cached_property
+    def finder(self) -> FaceFinder:
+        return FaceFinder(*self._models)
 
 
 def _window_around(region: Region, picture: Pyramid) -> Window:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from painwatch.arrays import Floats
-from painwatch.downloads import Asset, cache_folder, fetch, sha256_of
+from painwatch.downloads import Asset, cache_folder, fetch
 
 
 class Backbone:
@@ -25,9 +25,13 @@ class Backbone:
 def with_weights(graph: bytes, weights: Asset) -> bytes:
     """Fill a weight-free ONNX graph by tensor name. The result is cached under its own hash."""
     prefix = f"backbone-{hashlib.sha256(graph + weights.sha256.encode()).hexdigest()[:16]}"
+
+    def name_of(model: bytes) -> str:
+        return f"{prefix}-{hashlib.sha256(model).hexdigest()[:16]}.onnx"
+
     for path in cache_folder().glob(f"{prefix}-*.onnx"):
-        if path.name == f"{prefix}-{sha256_of(path)[:16]}.onnx":
-            return path.read_bytes()
+        if path.name == name_of(cached := path.read_bytes()):
+            return cached
 
     import onnx  # slow to import, and not in Lambda, whose bundles are complete
     from safetensors import safe_open
@@ -37,7 +41,7 @@ def with_weights(graph: bytes, weights: Asset) -> bytes:
         for tensor in model.graph.initializer:
             tensor.raw_data = tensors.get_tensor(tensor.name).astype("<f4").tobytes()
     filled: bytes = model.SerializeToString()
-    name = f"{prefix}-{hashlib.sha256(filled).hexdigest()[:16]}.onnx"
+    name = name_of(filled)
     with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
         Path(scratch, name).write_bytes(filled)
         Path(scratch, name).replace(cache_folder() / name)

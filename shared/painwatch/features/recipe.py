@@ -21,6 +21,10 @@ class Recipe:
     layer: str  # torchvision's name for it
     pool: int  # side of the squares that the layer's map is averaged over
 
+    @property
+    def sfcm_codes(self) -> int:
+        return 8 if self.sfcm_signed else 4
+
     def __post_init__(self) -> None:
         for value, known in (
             (self.alignment, ("spline", "similarity")),

@@ -23,8 +23,7 @@ FREI_CHEN_MASKS = np.array(
 
 def sfcm(crop: Floats, recipe: Recipe) -> Floats:
     """Histograms of each pixel's strongest edge direction: (channels, rows, columns, codes)."""
-    rows, columns = recipe.sfcm_rows, recipe.sfcm_columns
-    codes = 8 if recipe.sfcm_signed else 4
+    rows, columns, codes = recipe.sfcm_rows, recipe.sfcm_columns, recipe.sfcm_codes
     cell_of, cell_pixels = _cells(*crop.shape[1:], rows, columns)
     histograms = []
     for channel in crop:

@@ -76,12 +76,12 @@ def _read_manifest(location: str, mirror: Mirror) -> list[Sample]:
         return path, str(path)
 
     if remote:
-        mirror.fetch([(location, None)])
+        mirror.fetch([location])
     rows = read_manifest(
         mirror.local_path(location) if remote else Path(location), location, locate
     )
     urls = {sample.source for _, sample in rows if sample.source.startswith(SCHEME)}
-    mirror.fetch((url, None) for url in sorted(urls))
+    mirror.fetch(sorted(urls))
     if missing := [(row, sample) for row, sample in rows if not os.path.isfile(sample.path)]:  # noqa: PTH113
         row, sample = missing[0]
         raise row.error(

@@ -7,7 +7,7 @@ from painwatch.errors import DatasetError
 from painwatch.sources import media_under
 from painwatch_training.datasets.samples import Sample, subject_id
 
-_PAIN_BY_NAME = {"pain": True, "nopain": False, "neutral": False, "baseline": False}
+_UNGRADED_NAMES = ("pain", "nopain", "neutral", "baseline")
 _LEVEL_BY_NAME = {f"{prefix}{level}": level for prefix in ("", "level") for level in range(4)}
 _LAYOUT = (
     "Name class folders pain, no_pain and baseline, or level0 to level3, each with a folder per "
@@ -45,7 +45,7 @@ def _class_depth(root: Path, files: dict[Path, tuple[str, ...]]) -> int:
     def classed(folders: tuple[str, ...], depth: int, names: set[str]) -> bool:
         return len(folders) > depth and _plain(folders[depth]) in names
 
-    every = {*_PAIN_BY_NAME, *_LEVEL_BY_NAME}
+    every = {*_UNGRADED_NAMES, *_LEVEL_BY_NAME}
     fits = [d for d in (0, 1) if all(classed(folders, d, every) for folders in files.values())]
     if len(fits) > 1:  # people may be numbered too; words settle it
         words = {name for name in every if not name.isdigit()}

@@ -1,7 +1,7 @@
 """Mirrors s3:// data into the cache. Objects that have not changed are not fetched again."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,38 +19,43 @@ _CONNECTIONS = 8
 
 
 class Mirror:
+    def __init__(self) -> None:
+        self._listed_etags: dict[str, str] = {}  # by address; each saves asking for it
+
     def local_path(self, url: str) -> Path:
         parts = url.removeprefix(SCHEME).rstrip("/").split("/")
         if any(part in ("", ".", "..") or "\\" in part for part in parts):
             raise DatasetError(f"{url} cannot be stored as a file: check its slashes and dots")
         return cache_folder().joinpath("s3", *parts)
 
-    def list(self, url: str) -> dict[str, str]:
-        """Address -> ETag of each object under a folder."""
+    def list(self, url: str) -> Collection[str]:
+        """The addresses of the objects under a folder."""
         bucket, prefix = _split(url.rstrip("/") + "/")
         with _explained(url):
             pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
             items = [item for page in pages for item in page.get("Contents", [])]
-        return {f"{SCHEME}{bucket}/{i['Key']}": i["ETag"] for i in items if i["Key"][-1] != "/"}
+        etags = {f"{SCHEME}{bucket}/{i['Key']}": i["ETag"] for i in items if i["Key"][-1] != "/"}
+        self._listed_etags |= etags
+        return etags.keys()
 
-    def fetch_folder(self, url: str, listing: dict[str, str]) -> Path:
-        self.fetch(listing.items())
+    def fetch_folder(self, url: str, listing: Collection[str]) -> Path:
+        self.fetch(listing)
         folder, current = self.local_path(url), set(map(self.local_path, listing))
         for stale in [f for f in folder.rglob("*") if f.is_file() and f not in current]:
             stale.unlink()  # or a withdrawn picture would still be trained on
         return folder
 
-    def fetch(self, objects: Iterable[tuple[str, str | None]]) -> None:
-        """Each is an address and its ETag, where that is known already."""
-        if objects := [*objects]:
+    def fetch(self, urls: Collection[str]) -> None:
+        if urls:
             self._s3  # noqa: B018  (clients may be shared by threads, but not made in them)
-            for _ in ordered_map(lambda item: self._fetch(*item), objects, _CONNECTIONS):
+            for _ in ordered_map(self._fetch, urls, _CONNECTIONS):
                 pass
 
-    def _fetch(self, url: str, etag: str | None) -> None:
+    def _fetch(self, url: str) -> None:
         (bucket, key), path = _split(url), self.local_path(url)
         stamp = cache_folder() / "s3-etags" / hashlib.sha256(url.encode()).hexdigest()
         with _explained(url):
+            etag = self._listed_etags.get(url)
             etag = etag or self._s3.head_object(Bucket=bucket, Key=key)["ETag"]
             if path.exists() and stamp.exists() and stamp.read_text() == etag:
                 return

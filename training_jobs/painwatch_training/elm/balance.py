@@ -7,7 +7,6 @@ from painwatch.arrays import Floats
 # SFCM's weight against the backbone's 1. It says much of who a person is, and so is worth more
 # once their resting face is taken away.
 _HANDCRAFTED_WEIGHT, _HANDCRAFTED_WEIGHT_AGAINST_REST = 0.6, 1.2
-_CODES = 4
 
 
 def feature_weights(features: Floats, handcrafted: int, against_rest: bool) -> Floats:
@@ -23,12 +22,12 @@ def feature_weights(features: Floats, handcrafted: int, against_rest: bool) -> F
     return weights
 
 
-def cell_matrix(weights: Floats, handcrafted: int, map_cells: int) -> Floats:
+def cell_matrix(weights: Floats, handcrafted: int, codes: int, map_cells: int) -> Floats:
     """(features, cells): SFCM's cells and then the backbone's, with each feature's squared weight.
 
     SFCM runs (cell, code) and the backbone (channel, cell).
     """
-    of_sfcm = np.arange(handcrafted) // _CODES
+    of_sfcm = np.arange(handcrafted) // codes
     of_backbone = of_sfcm[-1] + 1 + np.arange(len(weights) - handcrafted) % map_cells
     cell_of = np.concatenate([of_sfcm, of_backbone])
     cells = np.zeros((len(weights), cell_of.max() + 1), np.float32)

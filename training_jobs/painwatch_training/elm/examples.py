@@ -91,7 +91,7 @@ def make_examples(
         sample = table.features[rows.frame[some], rows.view[some]]
         weights = feature_weights(sample, table.handcrafted, against_rest)
     if against_rest and preset.map_cells:
-        cells = cell_matrix(weights, table.handcrafted, preset.map_cells)
+        cells = cell_matrix(weights, table.handcrafted, preset.recipe.sfcm_codes, preset.map_cells)
         weights = np.append(weights, np.ones(cells.shape[1], np.float32))
     return Examples(table, resting, rows, against_rest, cells, weights)
 

@@ -89,7 +89,7 @@ def merge_matrix(recipe: Recipe, handcrafted: int, cell_merge: int, code_merge: 
     """Sums SFCM histograms onto a coarser grid and fewer codes: (handcrafted, merged)."""
     if handcrafted == 0 or (cell_merge, code_merge) == (1, 1):
         return torch.eye(handcrafted)
-    rows, columns, codes = recipe.sfcm_rows, recipe.sfcm_columns, 8 if recipe.sfcm_signed else 4
+    rows, columns, codes = recipe.sfcm_rows, recipe.sfcm_columns, recipe.sfcm_codes
     matrix = torch.eye(handcrafted // (rows * columns * codes))  # channels
     for cells in (rows, columns):
         matrix = torch.kron(matrix, torch.eye(cells // cell_merge).repeat_interleave(cell_merge, 0))

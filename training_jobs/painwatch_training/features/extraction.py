@@ -1,11 +1,9 @@
 """Extracts a dataset's features: the scorer's own face path, then the backbone on torch."""
 
 import logging
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -14,7 +12,7 @@ import torch
 from painwatch.arrays import Floats, Pixels
 from painwatch.downloads import DETECTOR, MESH, fetch, sha256_of
 from painwatch.errors import DatasetError, UnreadableError
-from painwatch.faces.finder import FaceFinder
+from painwatch.faces.finder import FaceFinder, PerThread
 from painwatch.faces.sighting import look
 from painwatch.features.crop import crop_face
 from painwatch.features.recipe import Recipe
@@ -68,15 +66,6 @@ class _Faces:
     handcrafted: Floats  # (views, features)
 
 
-class _Finders(threading.local):
-    def __init__(self, models: tuple[bytes, bytes]) -> None:
-        self._models = models
-
-    @cached_property
-    def finder(self) -> FaceFinder:
-        return FaceFinder(*self._models)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Extractor:
     recipe: Recipe
@@ -110,7 +99,7 @@ class Extractor:
         self, samples: Sequence[Sample], digests: list[str], todo: list[int]
     ) -> Iterator[tuple[int, cache.FileFeatures]]:
         """Threads find and crop faces, and the backbone takes their crops in batches."""
-        finders = _Finders((fetch(DETECTOR).read_bytes(), fetch(MESH).read_bytes()))
+        finders = PerThread(fetch(DETECTOR).read_bytes(), fetch(MESH).read_bytes())
         device = best_device()
         backbone = CutBackbone(self.recipe).to(device)
         jobs = (

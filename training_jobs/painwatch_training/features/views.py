@@ -30,8 +30,9 @@ def training_views(
     Most pain faces have shut eyes and few calm ones do, so resting faces are also shown asleep.
     """
     yield portrait
+    later = close_eyes(portrait) if resting and count > _FIRST_ASLEEP else portrait.rgb
     for view in range(1, count):
-        rgb = close_eyes(portrait) if resting and view >= _FIRST_ASLEEP else portrait.rgb
+        rgb = later if view >= _FIRST_ASLEEP else portrait.rgb
         if view % 2:
             rgb = cv2.flip(rgb, 1)
         if view >= CLEAN_VIEWS:
