@@ -69,6 +69,13 @@ def test_a_bad_manifest_is_refused(change, message, copy):
         Bundle.load(copy)
 
 
+@pytest.mark.parametrize("name", ["cells", "mean", "scale", "projection", "beta", "direct"])
+def test_a_head_whose_arrays_do_not_fit_is_refused(name, bundle):
+    head = bundle.heads["resting"]
+    with pytest.raises(ValueError, match="do not fit"):
+        replace(head, **{name: getattr(head, name)[1:]})
+
+
 def test_a_folder_without_a_manifest_is_no_bundle(tmp_path):
     with pytest.raises(BundleError, match="not a model bundle"):
         Scorer.load(tmp_path)

@@ -49,9 +49,15 @@ class Head:
     def __post_init__(self) -> None:
         inputs, components = sum(self.cells.shape), self.projection.shape[1]
         hidden, outputs = len(self.centres), self.beta.shape[1]
-        shapes = [array.shape for array in (self.mean, self.scale, self.centres, self.beta)]
-        expected = [(inputs,), (inputs,), (hidden, components), (hidden + 1, outputs)]
-        if shapes != expected or self.direct.shape != (inputs, outputs):
+        expected = [
+            (self.mean, (inputs,)),
+            (self.scale, (inputs,)),
+            (self.projection, (inputs, components)),
+            (self.centres, (hidden, components)),
+            (self.beta, (hidden + 1, outputs)),
+            (self.direct, (inputs, outputs)),
+        ]
+        if any(array.shape != shape for array, shape in expected):
             raise ValueError("the head's arrays do not fit each other")
         if not 0 < self.threshold < 1:
             raise ValueError(f"threshold is {self.threshold}; it must lie between 0 and 1")
