@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --no-compile --disable-pip-version-check
+# Installing compiles nothing, so without this each process would compile torch and moto anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint check check-template openapi bench accuracy starter
 
