@@ -34,7 +34,6 @@ class State(StrEnum):
 def state_of(stay: Stay, pulse: Pulse, minutes: Sequence[Minute], now_ms: int) -> State:
     """From the readings' own age, so that it is true even if the watchdog is not running."""
     pain = stay.alert_for(Cause.PAIN)
-    watching_ms = max([stay.placement.start_ms, *(pause.end_ms for pause in stay.pauses[-1:])])
     lately = [minute for minute in minutes if now_ms - minute.start_ms < 5 * MINUTE_MS]
     tests = {
         State.DISCHARGED: stay.discharged_ms is not None,
@@ -42,7 +41,7 @@ def state_of(stay: Stay, pulse: Pulse, minutes: Sequence[Minute], now_ms: int) -
         State.REASSESS: stay.alert_for(Cause.REASSESS),
         State.ACKNOWLEDGED: pain,
         State.PAUSED: stay.pause_at(now_ms),
-        State.STARTING: pulse.frame_ms < watching_ms and now_ms - watching_ms < _STALE_MS,
+        State.STARTING: max(pulse.frame_ms, now_ms - _STALE_MS) < stay.watched_from_ms,
         State.NO_SIGNAL: now_ms - pulse.frame_ms >= _STALE_MS,
         State.UNSEEN: now_ms - pulse.seen_ms >= _STALE_MS,
         State.FLAGGED: totals(lately).pain_s > QUIET_PAIN_S,

@@ -109,6 +109,11 @@ class Stay:
     def discharged_ms(self) -> int | None:
         return None if self.placement.end_ms == END_OF_TIME_MS else self.placement.end_ms
 
+    @property
+    def watched_from_ms(self) -> int:
+        """The latest admission, move or end of a pause."""
+        return max([self.placement.start_ms, *(pause.end_ms for pause in self.pauses[-1:])])
+
     def alert_for(self, cause: Cause) -> Alert | None:
         return next((a for a in self.alerts if a.cause is cause and a.closed_ms is None), None)
 

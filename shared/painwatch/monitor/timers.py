@@ -78,7 +78,6 @@ def _seen_quiet(alert: Alert, minutes: Sequence[Minute], now_ms: int) -> bool:
 def _watch_camera(stay: Stay, pulse: Pulse, now_ms: int) -> Stay:
     if pause := stay.pause_at(now_ms):
         return replace(stay, check_ms=pause.end_ms + SILENT_AFTER_MS)
-    watching_ms = max([stay.placement.start_ms, *(pause.end_ms for pause in stay.pauses[-1:])])
     sending = now_ms - pulse.frame_ms < SILENT_AFTER_MS
     seen = pulse.due_ms is not None and now_ms < pulse.due_ms
 
@@ -90,7 +89,7 @@ def _watch_camera(stay: Stay, pulse: Pulse, now_ms: int) -> Stay:
     if seen:
         stay = closed(stay, [Cause.UNSEEN], Ending.RECOVERED, now_ms)
 
-    frame_ms, seen_ms = max(pulse.frame_ms, watching_ms), max(pulse.seen_ms, watching_ms)
+    frame_ms, seen_ms = (max(ms, stay.watched_from_ms) for ms in (pulse.frame_ms, pulse.seen_ms))
     if now_ms - frame_ms >= SILENT_AFTER_MS and not clock:  # a wrong clock explains the silence
         stay = opened(stay, Cause.SILENT, frame_ms, frame_ms, now_ms)
     elif sending and now_ms - seen_ms >= UNSEEN_AFTER_MS:
