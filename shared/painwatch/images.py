@@ -3,6 +3,8 @@
 import io
 import os
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from painwatch.arrays import Pixels
 from painwatch.errors import UnreadableError
+from painwatch.pyramid import Pyramid
 
 Picture: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
@@ -24,7 +27,8 @@ _TOO_MANY_PIXELS = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 # A JPEG decodes far faster at a fraction of its size. A face that the detector can find in a
 # picture this long is still wider than the crop that is scored.
 _ENOUGH_SIDE_PX = 1920
-_REDUCTIONS = ((4, cv2.IMREAD_REDUCED_GRAYSCALE_4), (2, cv2.IMREAD_REDUCED_GRAYSCALE_2))
+_HALVES_FIRST_FROM_PX = 1200  # in a smaller one, few faces are large enough to gain by it
+_REDUCED = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4)  # by halvings
 # EXIF orientation -> (transpose first, then cv2.flip's code)
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1),
             7: (True, -1), 8: (True, 0)}  # fmt: skip
@@ -33,11 +37,11 @@ _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (T
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def pixels_of(picture: Picture) -> Pixels:
+def open_picture(picture: Picture) -> Pyramid:
     if isinstance(picture, str | os.PathLike):
-        return read_image(Path(picture))
+        return open_file(Path(picture))
     if isinstance(picture, bytes | bytearray | memoryview):
-        return decode_image(bytes(picture))
+        return open_bytes(bytes(picture))
     if isinstance(picture, Image.Image):
         picture = _from_pillow(picture)
     array = np.atleast_3d(np.asarray(picture))
@@ -46,20 +50,27 @@ def pixels_of(picture: Picture) -> Pixels:
     if array.size == 0:
         raise UnreadableError("empty image")
     check_size(array.shape[1], array.shape[0])
-    return np.ascontiguousarray(np.broadcast_to(array[..., :3], (*array.shape[:2], 3)))
+    return Pyramid(np.ascontiguousarray(np.broadcast_to(array[..., :3], (*array.shape[:2], 3))))
 
 
-def read_image(path: Path) -> Pixels:
+def open_file(path: Path) -> Pyramid:
     try:
         if path.stat().st_size > MAX_IMAGE_BYTES:
             raise UnreadableError(f"file is over the limit of {MAX_IMAGE_BYTES // 2**20} MiB")
-        return decode_image(path.read_bytes())
+        return open_bytes(path.read_bytes())
     except OSError as error:
         raise UnreadableError(f"cannot read the file: {error.strerror}") from error
 
 
 def decode_image(data: bytes) -> Pixels:
-    """Pillow reads the header, so that limits hold before OpenCV decodes a single pixel."""
+    return open_bytes(data).pixels
+
+
+def open_bytes(data: bytes) -> Pyramid:
+    """Pillow reads the header, so that limits hold before OpenCV decodes a single pixel.
+
+    Damage further on may raise UnreadableError only when the pixels are used.
+    """
     if not data:
         raise UnreadableError("empty file")
     try:
@@ -74,17 +85,36 @@ def decode_image(data: bytes) -> Pixels:
         raise UnreadableError("truncated or damaged image header") from error
     check_size(*header.size)
 
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    if header.format in ("JPEG", "MPO"):
-        flags |= next((f for by, f in _REDUCTIONS if max(header.size) >= by * _ENOUGH_SIDE_PX), 0)
+    # OpenCV's TIFF decoder turns the picture upright whatever the flags say.
+    decode = partial(_decode, data, header.format, 1 if header.format == "TIFF" else orientation)
+    side_px = max(header.size)
+    if header.format not in ("JPEG", "MPO") or side_px < _HALVES_FIRST_FROM_PX:
+        return Pyramid(decode(0))
+    if side_px >= 2 * _ENOUGH_SIDE_PX:
+        return Pyramid(decode(1 if side_px < 4 * _ENOUGH_SIDE_PX else 2))
+    transposed, _ = _UPRIGHT.get(orientation, (False, None))
+    return _Jpeg(decode, *header.size[:: -1 if transposed else 1])
+
+
+class _Jpeg(Pyramid):
+    """Decoded whole or at half its size, whichever is used first. A near face needs no more."""
+
+    def __init__(self, decode: Callable[[int], Pixels], width: int, height: int) -> None:
+        self._decode, self.width, self.height, self._levels = decode, width, height, {}
+
+    def _make(self, level: int) -> Pixels:
+        return self._decode(level) if level < 2 and 0 not in self._levels else super()._make(level)
+
+
+def _decode(data: bytes, form: str | None, orientation: int, halvings: int) -> Pixels:
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[halvings]
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error as error:
-        raise UnreadableError(f"unsupported {header.format} image") from error
+        raise UnreadableError(f"unsupported {form} image") from error
     if pixels is None:
-        raise UnreadableError(f"truncated or damaged {header.format} image")
-    # OpenCV's TIFF decoder turns the picture upright whatever the flags say.
-    return pixels if header.format == "TIFF" else _upright(pixels, orientation)
+        raise UnreadableError(f"truncated or damaged {form} image")
+    return _upright(pixels, orientation)
 
 
 def check_size(width: int, height: int) -> None:

@@ -9,9 +9,12 @@ from painwatch.arrays import Floats
 class Network:
     """One interpreter on one thread. It must not be shared between threads."""
 
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, model: bytes, shape: tuple[int, int, int] | None = None) -> None:
+        """`shape` replaces the model's own (height, width, channels)."""
         self._interpreter = Interpreter(model_content=model, num_threads=1)
         self._input = self._interpreter.get_input_details()[0]["index"]
+        if shape:
+            self._interpreter.resize_tensor_input(self._input, (1, *shape))
         self._interpreter.allocate_tensors()
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 

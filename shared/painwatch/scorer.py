@@ -15,18 +15,19 @@ import numpy as np
 from painwatch.arrays import Floats, Pixels
 from painwatch.errors import BaselineError, BundleError, PainwatchError, UnreadableError
 from painwatch.faces.finder import PerThread
-from painwatch.faces.geometry import Pyramid, Window
+from painwatch.faces.geometry import Window
 from painwatch.faces.portrait import PORTRAIT_PX, Portrait
 from painwatch.faces.sighting import Sighting, look
 from painwatch.faces.tracking import Tracker, runs_of
 from painwatch.features.attention import attention_picture
-from painwatch.images import Picture, pixels_of
+from painwatch.images import Picture, open_picture
 from painwatch.model.bundle import STARTER, Bundle, ElmBundle, load_bundle
 from painwatch.model.elm import Predictions
 from painwatch.model.folder import DETECTOR_FILE, MESH_FILE
 from painwatch.model.judges import Description, ElmJudge, LstmJudge
 from painwatch.model.lstm import WINDOW_FRAMES, suits
 from painwatch.parallel import default_workers, ordered_map
+from painwatch.pyramid import Pyramid
 from painwatch.region import Region
 from painwatch.score import Score
 from painwatch.sources import Frame, frame_rate_of, frames_of, media_files
@@ -34,7 +35,7 @@ from painwatch.status import Status
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Observer: TypeAlias = Callable[["FrameScore", Pixels | None, Sighting], None]
-_Seen: TypeAlias = tuple[Pixels | None, Sighting, Description | None]
+_Seen: TypeAlias = tuple[Pyramid | None, Sighting, Description | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Scorer:
     ) -> Score:
         """Score a path, a file's bytes, a Pillow image or an RGB uint8 array."""
         _, sighting, description = self._see(
-            partial(pixels_of, image), self._resting(baseline), region
+            partial(open_picture, image), self._resting(baseline), region
         )
         return self._score(sighting, self._judge.follower()(description, None))
 
@@ -122,8 +123,9 @@ class Scorer:
         ) -> list[tuple[Frame, Pixels | None, Sighting, Description | None]]:
             tracker, results = Tracker(self._finders.finder), []
             for frame in run:
-                pixels, sighting, description = self._see(frame.read, resting, region, tracker)
-                results.append((frame, pixels if observer else None, sighting, description))
+                picture, sighting, description = self._see(frame.open, resting, region, tracker)
+                pixels = picture.pixels if observer and picture else None
+                results.append((frame, pixels, sighting, description))
             return results
 
         seen = chain.from_iterable(ordered_map(see, runs_of(frames), workers or default_workers()))
@@ -146,7 +148,7 @@ class Scorer:
         features = []
         for number, image in enumerate(images, start=1):
             name = image if isinstance(image, str | os.PathLike) else f"picture {number}"
-            _, sighting, description = self._see(partial(pixels_of, image), None, None)
+            _, sighting, description = self._see(partial(open_picture, image), None, None)
             if description is None or description.predictions is None:
                 raise BaselineError(f"baseline {name} has no usable face: {sighting}")
             features.append(description.features)
@@ -197,18 +199,18 @@ class Scorer:
 
     def _see(
         self,
-        read: Callable[[], Pixels],
+        opened: Callable[[], Pyramid],
         resting: Floats | None,
         region: Region | None,
         tracker: Tracker | None = None,
     ) -> _Seen:
         try:
-            pixels = read()
+            picture = opened()
+            sighting = look(tracker or self._finders.finder, picture, region)
         except UnreadableError as error:
             return None, Sighting(Status.UNREADABLE, str(error)), None
-        sighting = look(tracker or self._finders.finder, pixels, region)
         portrait = sighting.portrait
-        return pixels, sighting, self._judge.describe(portrait, resting) if portrait else None
+        return picture, sighting, self._judge.describe(portrait, resting) if portrait else None
 
     def _with_attention(self, sighting: Sighting, description: Description | None) -> Sighting:
         if sighting.portrait is None or description is None or description.attention is None:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from painwatch.arrays import Pixels
 from painwatch.errors import PainwatchError, UnreadableError
-from painwatch.images import IMAGE_SUFFIXES, read_image
+from painwatch.images import IMAGE_SUFFIXES, open_file
+from painwatch.pyramid import Pyramid
 from painwatch.videos import VIDEO_SUFFIXES, Video
 
 # Pictures that cannot be decoded get a row that says so, rather than being passed over.
@@ -22,8 +23,11 @@ class Frame:
     source: Path
     index: int
     time_s: float | None  # None for a still
-    read: Callable[[], Pixels]  # deferred, so that workers decode; may raise UnreadableError
+    open: Callable[[], Pyramid]  # deferred, so that workers decode; may raise UnreadableError
     pixel_count: int = 0  # if it is decoded already
+
+    def read(self) -> Pixels:
+        return self.open().pixels
 
 
 def is_video(path: Path) -> bool:
@@ -61,16 +65,16 @@ def media_under(folder: Path) -> list[Path]:
 
 
 def frames_of(path: Path, fps: float | None = None) -> Iterator[Frame]:
-    """A video that fails, at once or partway, ends with a frame whose `read` says why."""
+    """A video that fails, at once or partway, ends with a frame whose `open` says why."""
     if not is_video(path):
-        yield Frame(path, 0, None, partial(read_image, path))
+        yield Frame(path, 0, None, partial(open_file, path))
         return
     next_index = 0
     try:
         with Video(path) as video:
             for frame in video.frames(fps):
-                read, count = partial(_given, frame.pixels), frame.pixels.size // 3
-                yield Frame(path, frame.index, frame.time_s, read, count)
+                opened, count = partial(Pyramid, frame.pixels), frame.pixels.size // 3
+                yield Frame(path, frame.index, frame.time_s, opened, count)
                 next_index = frame.index + 1
     except UnreadableError as error:
         yield Frame(path, next_index, None, partial(_failed, error))
@@ -98,11 +102,7 @@ def frame_rate_of(path: Path) -> float | None:
         return None
 
 
-def _given(pixels: Pixels) -> Pixels:
-    return pixels
-
-
-def _failed(error: UnreadableError) -> Pixels:
+def _failed(error: UnreadableError) -> Pyramid:
     raise error
 
 

@@ -20,7 +20,7 @@ ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
-ROUNDS, FRAMES, STEP_S = 3, 40, 1.0
+ROUNDS, FRAMES, STEP_S = 5, 40, 1.0
 
 
 def make_inputs(folder):
@@ -32,6 +32,7 @@ def make_inputs(folder):
 
     for name, clip, fps in (
         ("calm", CALM_CLIP, 10),
+        ("far", CALM_CLIP, 10),
         ("distress", DISTRESS_CLIP, 1),
         ("empty", EMPTY_CLIP, 10),
     ):
@@ -40,6 +41,9 @@ def make_inputs(folder):
         Path(folder, name).mkdir()
         for number in range(FRAMES):
             bgr = cv2.resize(frames[number % len(frames)], (1280, 720))[..., ::-1]
+            if name == "far":  # a face 90 px wide, on a plain wall
+                small = cv2.resize(bgr, (320, 180), interpolation=cv2.INTER_AREA)
+                bgr = cv2.copyMakeBorder(small, 300, 240, 400, 560, 0, value=(160, 175, 180))
             cv2.imwrite(f"{folder}/{name}/{number:03}.jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
@@ -52,9 +56,10 @@ def ours(mode, preset="default"):
 
     def stream(jpegs):
         frames = [UploadedFrame(round(1000 * STEP_S * n), "", jpeg) for n, jpeg in enumerate(jpegs)]
-        return list(scorer.score_frames(decoded_on_demand(frames), workers=1))
+        return scorer.score_frames(decoded_on_demand(frames), workers=1)
 
-    return stream if mode == "stream" else lambda jpegs: [scorer.score(jpeg) for jpeg in jpegs]
+    scores = stream if mode == "stream" else lambda jpegs: map(scorer.score, jpegs)
+    return lambda jpegs: [score.status == "ok" for score in scores(jpegs)]
 
 
 def paper_bundle():
@@ -92,9 +97,10 @@ def plain(mode):
     from scipy.ndimage import correlate
 
     from painwatch.downloads import DETECTOR, fetch
-    from painwatch.faces.geometry import Pyramid, Window
+    from painwatch.faces.geometry import Window
     from painwatch.faces.networks import Detector
     from painwatch.features.sfcm import FREI_CHEN_MASKS
+    from painwatch.pyramid import Pyramid
     from painwatch_training.features.backbone import pretrained
 
     detector, network, maps = Detector(fetch(DETECTOR).read_bytes()), pretrained("densenet201"), []
@@ -106,7 +112,7 @@ def plain(mode):
         rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
         whole = Window(rgb.shape[1] / 2, rgb.shape[0] / 2, max(rgb.shape))
         if not (found := detector.detect(Pyramid(rgb), whole, 0.5)):
-            return None
+            return False
         box = found[0].window
         face = cv2.getRectSubPix(rgb, (int(box.side / 1.5),) * 2, (box.x, box.y))
         face = cv2.resize(face, (122, 162)).astype(np.float32) / 255
@@ -121,7 +127,7 @@ def plain(mode):
         with torch.no_grad():
             network(torch.from_numpy(face.transpose(2, 0, 1))[None])
         features = np.concatenate([*histograms, maps.pop().numpy().ravel() @ axes])
-        return np.exp(-np.square(centres - features).sum(axis=1)).sum()
+        return np.isfinite(np.exp(-np.square(centres - features).sum(axis=1)).sum())
 
     return lambda jpegs: [score(jpeg) for jpeg in jpegs]
 
@@ -145,7 +151,7 @@ def peer(mode, task):
             landmarker.detect_for_video(image, next(times_ms))
             if mode == "stream"
             else landmarker.detect(image)
-        )
+        ).face_blendshapes
 
     return lambda jpegs: [score(jpeg) for jpeg in jpegs]
 
@@ -158,8 +164,8 @@ def contend(name, *args):
         jpegs = [file.read_bytes() for file in sorted(Path(line.strip()).iterdir())]
         score(jpegs[:2])
         started = time.perf_counter()
-        score(jpegs)
-        print(1000 * (time.perf_counter() - started) / len(jpegs), flush=True)
+        faces = sum(map(bool, score(jpegs)))
+        print(1000 * (time.perf_counter() - started) / len(jpegs), faces, flush=True)
 
 
 def main(peer_python=None, task=None):
@@ -180,17 +186,20 @@ def main(peer_python=None, task=None):
         )
         for name, (python, *args) in contenders.items()
     }
-    scenes, times = ("calm", "distress", "empty"), {}
+    scenes, times = ("calm", "far", "distress", "empty"), {}
     with tempfile.TemporaryDirectory() as folder:
         make_inputs(folder)
         for scene in scenes * ROUNDS:
             for name, process in running.items():
                 print(Path(folder, scene), file=process.stdin, flush=True)
-                times.setdefault((name, scene), []).append(float(process.stdout.readline()))
-    print("| |", " | ".join(scenes), "|\n|---|---|---|---|")
+                ms, faces = process.stdout.readline().split()
+                times.setdefault((name, scene), []).append((float(ms), int(faces)))
+    print("| |", " | ".join(scenes), "|\n|---|---|---|---|---|")
     for name, process in running.items():
         process.communicate()
-        print(f"| {name} |", " | ".join(f"{min(times[name, s]):.1f}" for s in scenes), "|")
+        cells = ("{:.1f} ({})".format(*min(times[name, scene])) for scene in scenes)
+        print(f"| {name} |", " | ".join(cells), "|")
+    print(f"\nIn brackets, how many of the {FRAMES} frames got a reading.")
 
 
 if __name__ == "__main__":

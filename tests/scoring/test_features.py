@@ -13,6 +13,7 @@ from painwatch.faces.sighting import look
 from painwatch.features.backbone import Backbone, with_weights
 from painwatch.features.crop import crop_face
 from painwatch.features.sfcm import FREI_CHEN_MASKS, sfcm
+from painwatch.pyramid import Pyramid
 from painwatch_training.elm.presets import DEFAULT, PAPER
 from painwatch_training.elm.projection import merge_matrix
 from painwatch_training.features.backbone import weightless_graph
@@ -75,7 +76,7 @@ def test_merging_histograms_equals_counting_on_the_coarser_grid():
 def test_the_deployed_densenet_matches_torchvision(preset, shape, scorer, bundle, grimace):
     recipe = preset.recipe
     graph = bundle.graph if preset is DEFAULT else weightless_graph(recipe)
-    crop = crop_face(look(scorer._finders.finder, grimace).portrait, recipe)
+    crop = crop_face(look(scorer._finders.finder, Pyramid(grimace)).portrait, recipe)
 
     network, maps = torchvision.models.densenet201().eval(), []
     network.load_state_dict(load_file(fetch(DENSENET)))
@@ -85,7 +86,7 @@ def test_the_deployed_densenet_matches_torchvision(preset, shape, scorer, bundle
     expected = torch.nn.functional.avg_pool2d(maps[0], recipe.pool)[0]
 
     assert expected.shape == shape
-    deployed = Backbone(with_weights(graph, DENSENET))(crop)
+    deployed = Backbone(with_weights(graph, recipe))(crop)
     np.testing.assert_allclose(deployed, expected.flatten(), atol=1e-4)
 
 

@@ -9,7 +9,9 @@ from PIL import Image, ImageOps
 
 from painwatch import Status
 from painwatch.errors import UnreadableError
-from painwatch.images import decode_image, read_image
+from painwatch.images import decode_image, open_file
+from painwatch.monitor.uploads import UploadedFrame
+from painwatch.services.ingest import decoded_on_demand
 from support import WALL, black_png, encoded
 
 # EXIF orientation -> what a camera did to the upright picture
@@ -46,6 +48,8 @@ FORMS = {
     "bmp": lambda p: encoded(p, "BMP"),
     "alpha": half_transparent,
     "16-bit": lambda p: cv2.imencode(".png", p[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
+    "720p": lambda p: encoded(cv2.resize(p, (1280, 720), interpolation=cv2.INTER_CUBIC)),
+    "720p, exif 6": lambda p: with_orientation(cv2.resize(p, (1281, 721)), 6, "JPEG"),
     "15 megapixels": lambda p: encoded(cv2.resize(p, (5184, 2916), interpolation=cv2.INTER_CUBIC)),
     **{f"exif {n}": lambda p, n=n: with_orientation(p, n, "JPEG") for n in STORED_AS},
 }
@@ -66,12 +70,27 @@ def test_exif_orientation_is_undone(form, orientation, calm):
     assert np.abs(decoded.astype(int) - calm).mean() < 3
 
 
+@pytest.mark.parametrize(("shrink", "sizes"), [(1, [360] * 3), (4, [360, 720, 720, 720])])
+def test_a_cameras_jpeg_is_decoded_no_larger_than_its_face_needs(
+    shrink, sizes, scorer, calm, monkeypatch
+):
+    room = np.full((720, 1280, 3), 170, np.uint8)
+    room[: 720 // shrink, : 1280 // shrink] = cv2.resize(calm, (1280 // shrink, 720 // shrink))
+    frames = [UploadedFrame(1000 * n, "", encoded(room)) for n in range(3)]
+    decoded, imdecode = [], cv2.imdecode
+    monkeypatch.setattr(cv2, "imdecode", lambda *a: decoded.append(imdecode(*a)) or decoded[-1])
+    rows = list(scorer.score_frames(decoded_on_demand(frames)))
+    assert [row.pain for row in rows] == [False] * 3
+    assert [len(pixels) for pixels in decoded] == sizes
+    assert list(scorer.score_frames(decoded_on_demand(frames), observer=lambda *_: None)) == rows
+
+
 def test_sample_files_decode_as_pillow_shows_them(data):
     files = [f for f in (data / "formats/pillow").iterdir() if f.stem.startswith(("hop", "pil"))]
     assert len(files) > 15
     for file in files:
         expected = np.asarray(ImageOps.exif_transpose(Image.open(file)).convert("RGB"))
-        assert np.abs(read_image(file).astype(int) - expected).mean() < 3, file.name
+        assert np.abs(open_file(file).pixels.astype(int) - expected).mean() < 3, file.name
 
 
 def test_no_sample_file_crashes_and_the_corrupt_ones_are_unreadable(data, scorer):
@@ -90,6 +109,7 @@ def test_no_sample_file_crashes_and_the_corrupt_ones_are_unreadable(data, scorer
         (lambda p: b"<html>404</html>", "not a JPEG"),
         (lambda p: encoded(p)[:100], "truncated"),
         (lambda p: encoded(p)[:9000], "truncated"),
+        (lambda p: encoded(cv2.resize(p, (1280, 720)))[:-9000], "truncated"),
         (lambda p: encoded(p, progressive=True)[:20000], "truncated"),
         (lambda p: encoded(p, "PNG")[:50000], "truncated"),
         (lambda p: encoded(p, "WEBP")[:5000], "truncated"),

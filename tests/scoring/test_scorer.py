@@ -8,9 +8,11 @@ from PIL import Image
 
 from painwatch import BaselineError, Region, Scorer, Status
 from painwatch.downloads import DISTRESS_CLIP, fetch
-from painwatch.faces.geometry import Pyramid
+from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Detector
 from painwatch.model.bundle import PLAIN
+from painwatch.model.folder import DETECTOR_FILE
+from painwatch.pyramid import Pyramid
 from painwatch.sources import frames_of
 from support import WALL
 
@@ -63,6 +65,18 @@ def test_a_tilted_smile_is_never_fitted_as_a_grimace(degrees, scorer):
     smiles = [f.read() for f in frames_of(fetch(DISTRESS_CLIP), fps=2) if 10 < f.time_s < 17]
     turned = [Image.fromarray(p).rotate(degrees, Image.Resampling.BICUBIC, True) for p in smiles]
     assert [scorer.score(picture).pain for picture in turned] == [False] * len(smiles)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_the_detector_finds_the_same_place_in_a_view_of_any_shape(quarters, bundle, calm):
+    detector, found = Detector(bundle.third_party[DETECTOR_FILE]), []
+    for rows in (360, 480, 640):  # views 128, 160 and 192 px across
+        room = np.pad(calm, [((rows - 360) // 2,) * 2, (0, 0), (0, 0)])
+        picture = Pyramid(np.ascontiguousarray(np.rot90(room, -quarters)))
+        whole = Window((picture.width - 1) / 2, (picture.height - 1) / 2, 640).turned(quarters)
+        window = detector.detect(picture, whole, 0.5)[0].window
+        found.append((window.x - whole.x, window.y - whole.y, window.side))
+    assert np.ptp(found, axis=0).max() < 15
 
 
 def test_a_face_that_fills_the_picture_is_found(scorer, calm, monkeypatch):

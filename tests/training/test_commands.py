@@ -12,6 +12,7 @@ from painwatch import Scorer
 from painwatch.errors import DatasetError
 from painwatch.faces.sighting import look
 from painwatch.model.bundle import PLAIN, load_bundle
+from painwatch.pyramid import Pyramid
 from painwatch_training import experiments
 from painwatch_training.datasets import load_samples
 from painwatch_training.elm.presets import DEFAULT
@@ -108,7 +109,7 @@ def test_an_experiment_prints_its_row(name, acted, capsys):
 
 
 def test_closing_the_eyes_changes_nothing_else_and_is_not_pain(scorer, calm):
-    portrait = look(scorer._finders.finder, calm).portrait
+    portrait = look(scorer._finders.finder, Pyramid(calm)).portrait
     asleep = close_eyes(portrait)
     changed_rows = np.flatnonzero((asleep != portrait.rgb).any(axis=(1, 2)))
     brow, lower_lid = portrait.landmarks[[105, 145], 1]

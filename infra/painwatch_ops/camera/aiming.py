@@ -6,6 +6,7 @@ from painwatch.arrays import Pixels
 from painwatch.faces.finder import FaceFinder
 from painwatch.faces.networks import LEFT_CHEEK, RIGHT_CHEEK
 from painwatch.faces.sighting import look
+from painwatch.pyramid import Pyramid
 
 _GOOD_WIDTH_PX, _GOOD_LIGHT = 80, 50
 _ADVICE = {
@@ -23,7 +24,7 @@ _ADVICE = {
 
 def describe_aim(finder: FaceFinder, pixels: Pixels) -> tuple[bool, str]:
     """Whether the frame could be scored, and a line that says why or what would be better."""
-    sighting, facts = look(finder, pixels), [f"{pixels.shape[1]} x {pixels.shape[0]}"]
+    sighting, facts = look(finder, Pyramid(pixels)), [f"{pixels.shape[1]} x {pixels.shape[0]}"]
     advice = _ADVICE.get(sighting.reason or sighting.status)
     if len(sighting.faces) == 1:
         landmarks = sighting.faces[0].landmarks

@@ -5,18 +5,23 @@ import threading
 from dataclasses import replace
 from functools import cached_property
 
-from painwatch.faces.geometry import Pyramid, Window
+from painwatch.faces.geometry import Window
 from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
+from painwatch.pyramid import Pyramid
 from painwatch.region import Region
 
 # Detector confidences. A face on its side or upside down often raises only a hint.
-_UPSIDE_DOWN_HINT, _SIDEWAYS_HINT, _CANDIDATE = 0.02, 0.1, 0.4
+_HINT, _CANDIDATE = 0.07, 0.4
+_OWN_HINTS = 0.5  # a hint in a face's own window is its neck or a hand
 # Mesh logits. A face seen the right way up scores about 25, the same face upside down up to 13,
 # and other things mostly below 0.
 _PLAUSIBLE, _CONFIRMED, _SURELY_UPRIGHT = -5.0, 5.0, 16.0
 _MAX_TILT = math.radians(20)
 _FOLLOWED = 10.0  # the least for a face that was found the right way up a moment ago
 _MAX_DRIFT = 0.15  # of the window's side, from one frame to the next
+_SETTLED, _SETTLED_FOLLOWING = 0.02, 0.07  # a fit this far from where it looked is not repeated
+_CLOSE_VIEW_PX = 128
+OTHER_TURNS = (1, 3, 2)  # in quarters, likeliest first
 _MAX_CANDIDATES = 8  # per pass; bounds the time spent on a crowd
 
 
@@ -33,14 +38,13 @@ class FaceFinder:
         only person while the patient lies on their side.
         """
         whole = _window_around(region, picture)
-        upright = self._detector.detect(picture, whole, _UPSIDE_DOWN_HINT)
+        upright = self._detector.detect(picture, whole, _HINT)
         faces = self._confirm(picture, upright, [], region)
-        for quarters, least in ((1, _SIDEWAYS_HINT), (3, _SIDEWAYS_HINT), (2, _UPSIDE_DOWN_HINT)):
+        for quarters in OTHER_TURNS:
             sure = sum(face.presence >= _SURELY_UPRIGHT for face in faces)
             hinted = any(
-                hint.confidence >= least
-                and _is_inside(hint.window, region, picture)
-                and not _explains(faces, hint.window)
+                _is_inside(hint.window, region, picture)
+                and not _explains(faces, hint.window, _OWN_HINTS)
                 for hint in upright
             )
             if sure == 0 or (sure == 1 and hinted):
@@ -48,9 +52,15 @@ class FaceFinder:
                 faces = self._confirm(picture, turned, faces, region)
         return faces or (self._close_up(picture, whole) if region == Region() else [])
 
+    def glimpses(self, picture: Pyramid, region: Region, quarters: int) -> bool:
+        """Whether one pass, at this turn, finds a face."""
+        window = _window_around(region, picture).turned(quarters)
+        candidates = self._detector.detect(picture, window, _CANDIDATE)
+        return bool(self._confirm(picture, candidates, [], region))
+
     def follow(self, picture: Pyramid, face: Face, region: Region) -> Face | None:
         """The same face a moment later, if it has moved little and the mesh is still as sure."""
-        moved = self._settle(picture, face.window)
+        moved = self._settle(picture, face.window, _SETTLED_FOLLOWING)
         before, now = face.window, moved.window
         near = before.distance_to(now) < _MAX_DRIFT and abs(now.side / before.side - 1) < _MAX_DRIFT
         upright = _turn(before.angle, now) < _MAX_TILT / 2
@@ -80,8 +90,8 @@ class FaceFinder:
         for _ in range(3):
             if face.presence < _CONFIRMED or _turn(candidate.seen_at, face.window) < _MAX_TILT:
                 return face
-            around = replace(face.window, side=2.5 * face.window.side)
-            again = self._detector.detect(picture, around, _CANDIDATE)
+            around = replace(face.window, side=5 / 3 * face.window.side)
+            again = self._detector.detect(picture, around, _CANDIDATE, _CLOSE_VIEW_PX)
             same = [c for c in again if c.window.distance_to(face.window) < SAME_FACE]
             if not same:
                 break
@@ -90,11 +100,11 @@ class FaceFinder:
         upright = _turn(candidate.seen_at, face.window) < _MAX_TILT
         return face if upright else replace(face, presence=min(face.presence, _CONFIRMED))
 
-    def _settle(self, picture: Pyramid, window: Window) -> Face:
+    def _settle(self, picture: Pyramid, window: Window, shift: float = _SETTLED) -> Face:
         """Fit the mesh, and again from its own outline while that is somewhere else."""
         face = self.mesh.fit(picture, window)
         for _ in range(2):
-            if face.presence < _PLAUSIBLE or _agree(window, face.window):
+            if face.presence < _PLAUSIBLE or _agree(window, face.window, shift):
                 break
             window = face.window
             face = self.mesh.fit(picture, window)
@@ -124,17 +134,17 @@ def _is_inside(window: Window, region: Region, picture: Pyramid) -> bool:
     return region.contains(window.x / picture.width, window.y / picture.height)
 
 
-def _agree(a: Window, b: Window) -> bool:
-    return a.distance_to(b) < 0.04 and abs(a.side / b.side - 1) < 0.1 and _turn(a.angle, b) < 0.1
+def _agree(a: Window, b: Window, shift: float) -> bool:
+    return a.distance_to(b) < shift and abs(a.side / b.side - 1) < 0.1 and _turn(a.angle, b) < 0.1
 
 
 def _turn(angle: float, window: Window) -> float:
     return abs(math.remainder(angle - window.angle, math.tau))
 
 
-def _explains(faces: list[Face], window: Window) -> bool:
+def _explains(faces: list[Face], window: Window, reach: float = SAME_FACE) -> bool:
     return any(
-        face.presence >= _SURELY_UPRIGHT and face.window.distance_to(window) < SAME_FACE
+        face.presence >= _SURELY_UPRIGHT and face.window.distance_to(window) < reach
         for face in faces
     )
 

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from painwatch.arrays import Floats, Pixels
-from painwatch.faces.geometry import Pyramid, transform
+from painwatch.faces.geometry import transform
 from painwatch.faces.networks import Face
+from painwatch.pyramid import Pyramid
 
 PORTRAIT_PX = 256
 

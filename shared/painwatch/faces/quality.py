@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from painwatch.arrays import Floats
-from painwatch.faces.geometry import Pyramid
 from painwatch.faces.networks import CHIN, FOREHEAD, LEFT_CHEEK, RIGHT_CHEEK, Face
 from painwatch.faces.portrait import Portrait
+from painwatch.pyramid import Pyramid
 
 MIN_WIDTH_PX = 40
 MAX_YAW_DEGREES, MAX_PITCH_DEGREES = 40, 45
@@ -26,7 +26,8 @@ def quality_problem(picture: Pyramid, face: Face, portrait: Portrait) -> str | N
     down = face.landmarks[CHIN] - face.landmarks[FOREHEAD]
     expressive = face.landmarks[_EXPRESSIVE, :2]
     middle = cv2.resize(portrait.grey[64:192, 72:184], (56, 64), interpolation=cv2.INTER_AREA)
-    shadow, highlight = np.sort(middle, axis=None)[[middle.size // 10, -middle.size // 10]]
+    levels = np.sort(middle, axis=None, kind="stable")  # a radix sort, for bytes
+    shadow, highlight = levels[[middle.size // 10, -middle.size // 10]]
 
     if np.linalg.norm(across) < MIN_WIDTH_PX:
         return "too small"

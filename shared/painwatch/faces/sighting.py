@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from painwatch.arrays import Pixels
 from painwatch.faces.finder import FaceFinder
-from painwatch.faces.geometry import Pyramid
 from painwatch.faces.networks import Face
 from painwatch.faces.portrait import Portrait
 from painwatch.faces.quality import quality_problem
 from painwatch.faces.tracking import Tracker
+from painwatch.pyramid import Pyramid
 from painwatch.region import Region
 from painwatch.status import Status
 
@@ -25,8 +25,7 @@ class Sighting:
         return f"{self.status} ({self.reason})" if self.reason else str(self.status)
 
 
-def look(finder: FaceFinder | Tracker, pixels: Pixels, region: Region | None = None) -> Sighting:
-    picture = Pyramid(pixels)
+def look(finder: FaceFinder | Tracker, picture: Pyramid, region: Region | None = None) -> Sighting:
     faces = tuple(finder.find(picture, region or Region()))
     if not faces:
         return Sighting(Status.NO_FACE)

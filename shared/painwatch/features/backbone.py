@@ -4,23 +4,23 @@ import hashlib
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 from painwatch.arrays import Floats
-from painwatch.downloads import Asset, cache_folder, fetch
+from painwatch.downloads import cache_folder, fetch
+from painwatch.features.recipe import BACKBONE_WEIGHTS, Recipe
 from painwatch.litert import Network
 
 
 class Backbone(Network):
     def __call__(self, crop: Floats) -> Floats:
         """Takes and gives maps in torch's order, as in training."""
-        view = np.broadcast_to(crop, (3, *crop.shape[1:])).transpose(1, 2, 0)
-        return self.run(np.ascontiguousarray(view))[0].transpose(2, 0, 1).ravel()
+        return self.run(crop.transpose(1, 2, 0))[0].transpose(2, 0, 1).ravel()
 
 
-def with_weights(graph: bytes, weights: Asset) -> bytes:
+def with_weights(graph: bytes, recipe: Recipe) -> bytes:
     """A weight-free ONNX graph, filled by tensor name. The result is cached under its own hash."""
-    prefix = f"backbone-{hashlib.sha256(graph + weights.sha256.encode()).hexdigest()[:16]}"
+    weights, (channels, _, _) = BACKBONE_WEIGHTS[recipe.backbone], recipe.crop_shape
+    source = graph + f"{weights.sha256} {channels}".encode()
+    prefix = f"backbone-{hashlib.sha256(source).hexdigest()[:16]}"
 
     def name_of(model: bytes) -> str:
         return f"{prefix}-{hashlib.sha256(model).hexdigest()[:16]}.tflite"
@@ -35,7 +35,7 @@ def with_weights(graph: bytes, weights: Asset) -> bytes:
     from painwatch.features.conversion import to_litert
 
     with safe_open(fetch(weights), framework="numpy") as tensors:
-        filled = to_litert(onnx.load_model_from_string(graph).graph, tensors.get_tensor)
+        filled = to_litert(onnx.load_model_from_string(graph).graph, tensors.get_tensor, channels)
     name = name_of(filled)
     with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
         Path(scratch, name).write_bytes(filled)

@@ -5,6 +5,8 @@ Only the operators of DenseNet and ResNet are known. Maps go from ONNX's NCHW to
 
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
+from itertools import pairwise
 from typing import Any
 
 import flatbuffers
@@ -17,33 +19,56 @@ from painwatch.arrays import Floats
 _RELU = schema.ActivationFunctionType.RELU
 
 
-def to_litert(graph: onnx.GraphProto, weights: Callable[[str], Floats]) -> bytes:
-    converter = _Converter(graph, weights)
+def to_litert(graph: onnx.GraphProto, weights: Callable[[str], Floats], channels: int) -> bytes:
+    """With 1 for `channels` it takes grey, and answers as if that were in all three."""
+    _pool_sooner(graph)
+    converter = _Converter(graph, weights, channels)
     for node in graph.node:
         converter.add(node)
     return converter.finished()
 
 
+def _pool_sooner(graph: onnx.GraphProto) -> None:
+    """Averaging commutes with a 1x1 convolution, and going first leaves it less to do."""
+    for first, second in pairwise(graph.node):
+        chained = list(second.input) == list(first.output)
+        only_reader = sum(first.output[0] in node.input for node in graph.node) == 1
+        pointwise = first.op_type == "Conv" and set(_options(first)["kernel_shape"]) == {1}
+        if pointwise and second.op_type == "AveragePool" and chained and only_reader:
+            convolution, pool = copy(first), copy(second)
+            pool.input[0], pool.output[0] = first.input[0], first.output[0]
+            convolution.input[0], convolution.output[0] = second.input[0], second.output[0]
+            first.CopyFrom(pool)
+            second.CopyFrom(convolution)
+
+
+def _options(node: onnx.NodeProto) -> dict[str, Any]:
+    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+
+
 class _Converter:
-    def __init__(self, graph: onnx.GraphProto, weights: Callable[[str], Floats]) -> None:
+    def __init__(
+        self, graph: onnx.GraphProto, weights: Callable[[str], Floats], channels: int
+    ) -> None:
         self._graph, self._weights = graph, weights
         self._tensors: list[Any] = []
         self._values: list[Floats | None] = []  # of the tensors that are constant
         self._operators: list[tuple[str, Any]] = []
+        self._joined: dict[tuple[str, ...], int] = {}
         self._readers = Counter(
             [*(n for node in graph.node for n in node.input), graph.output[0].name]
         )
-        _, channels, height, width = (
-            d.dim_value for d in graph.input[0].type.tensor_type.shape.dim
-        )
+        _, _, height, width = (d.dim_value for d in graph.input[0].type.tensor_type.shape.dim)
         self._index = {graph.input[0].name: self._tensor((1, height, width, channels))}
 
     def add(self, node: onnx.NodeProto) -> None:
-        options = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        options = _options(node)
         first = self._index.get(node.input[0], -1) if node.input else -1
         match node.op_type:
             case "Conv":
                 kernel, *bias = map(self._weights, node.input[1:])
+                if self._tensors[first].shape[-1] == 1:
+                    kernel = kernel.sum(axis=1, keepdims=True)
                 constants = kernel.transpose(0, 2, 3, 1), bias[0] if bias else np.zeros(len(kernel))
                 inputs = [first, *map(self._constant, constants)]
                 output = self._sliding("CONV_2D", "Conv2DOptions", inputs, options)
@@ -63,8 +88,13 @@ class _Converter:
                 output = first
                 self._readers[node.output[0]] += 1  # it has another name, so nothing is fused in
             case "Concat":
-                inputs = [self._index[name] for name in node.input]
+                # DenseNet's grow by one map, and LiteRT's fast kernel joins five at most.
+                names = tuple(node.input)
+                inputs = [self._index[name] for name in names]
+                if names[:-1] in self._joined:
+                    inputs[:-1] = [self._joined[names[:-1]]]
                 output = self._operator("CONCATENATION", "ConcatenationOptions", inputs, axis=3)
+                self._joined[names] = output
             case "Add":
                 output = self._operator("ADD", "AddOptions", [self._index[n] for n in node.input])
             case _:

@@ -30,11 +30,14 @@ def sfcm(crop: Floats, recipe: Recipe) -> Floats:
         responses = np.stack([cv2.filter2D(channel, -1, mask).ravel() for mask in FREI_CHEN_MASKS])
         # Rounded, so that exact ties (flat skin) don't fall to the last bit of a CPU's arithmetic.
         responses = responses.round(4)
-        code = np.abs(responses).argmax(axis=0)
-        strongest = np.take_along_axis(responses, code[np.newaxis], axis=0)[0]
+        sizes = np.abs(responses)
+        strongest = sizes.max(axis=0)
+        # The first mask that reaches it. argmax down a short axis is several times slower.
+        past_first, past_second, past_third = (sizes[:3] < strongest).view(np.uint8)
+        code = past_first * (1 + past_second * (1 + past_third))
         if recipe.sfcm_signed:
-            code += 4 * (strongest < 0)
-        votes = np.abs(strongest) if recipe.sfcm_weighted else None
+            code[np.choose(code, responses) < 0] += 4
+        votes = strongest if recipe.sfcm_weighted else None
         counts = np.bincount(cell_of * codes + code, votes, rows * columns * codes)
         histograms.append(counts.reshape(-1, codes) / cell_pixels[:, np.newaxis])
     features = np.array(histograms, np.float32).reshape(-1, rows, columns, codes)

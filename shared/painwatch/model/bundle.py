@@ -13,7 +13,7 @@ import numpy as np
 
 from painwatch.downloads import DETECTOR, MESH, fetch
 from painwatch.features.backbone import with_weights
-from painwatch.features.recipe import BACKBONE_WEIGHTS, Framing, Recipe
+from painwatch.features.recipe import Framing, Recipe
 from painwatch.model import folder as folders
 from painwatch.model.elm import Head
 from painwatch.model.folder import DETECTOR_FILE, MESH_FILE, Manifest
@@ -51,7 +51,7 @@ class ElmBundle:
     def completed(self) -> "ElmBundle":
         if self.is_complete:
             return self
-        backbone = with_weights(self.graph, BACKBONE_WEIGHTS[self.recipe.backbone])
+        backbone = with_weights(self.graph, self.recipe)
         return replace(self, third_party=_face_models() | {BACKBONE_FILE: backbone})
 
     def save(self, folder: Path) -> None:

@@ -8,15 +8,15 @@ from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
-from painwatch.arrays import Pixels
 from painwatch.errors import BaselineError, UnreadableError
-from painwatch.images import decode_image
+from painwatch.images import open_bytes
 from painwatch.monitor import uploads
 from painwatch.monitor.minutes import MINUTE_MS, summarise_minute
 from painwatch.monitor.paging import note_pain, note_wrong_clock
 from painwatch.monitor.rule import WINDOW_MS, Reading
 from painwatch.monitor.stays import Placement, Stay, Take
 from painwatch.monitor.uploads import UploadedFrame
+from painwatch.pyramid import Pyramid
 from painwatch.scorer import Baseline, Scorer
 from painwatch.sources import Frame
 from painwatch.store.frames import FrameBucket, StoredUpload
@@ -147,16 +147,16 @@ def decoded_on_demand(frames: Sequence[UploadedFrame]) -> Iterator[Frame]:
     """As one video, with a bound on its pixels."""
     pixels_left = uploads.MAX_UPLOAD_PIXELS
 
-    def read(frame: UploadedFrame) -> Pixels:
+    def read(frame: UploadedFrame) -> Pyramid:
         nonlocal pixels_left
         if frame.problem:
             raise UnreadableError(frame.problem)
         if pixels_left <= 0:
             limit = uploads.MAX_UPLOAD_PIXELS // 10**6
             raise UnreadableError(f"upload is over the limit of {limit} megapixels")
-        pixels = decode_image(frame.data)
-        pixels_left -= pixels.shape[0] * pixels.shape[1]
-        return pixels
+        picture = open_bytes(frame.data)
+        pixels_left -= picture.width * picture.height
+        return picture
 
     for index, frame in enumerate(frames):
         yield Frame(Path("upload"), index, frame.captured_ms / 1000, partial(read, frame))

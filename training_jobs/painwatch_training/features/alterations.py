@@ -11,6 +11,7 @@ from painwatch.faces.finder import FaceFinder
 from painwatch.faces.networks import LEFT_CHEEK, RIGHT_CHEEK
 from painwatch.faces.sighting import look
 from painwatch.images import decode_image, encode_image
+from painwatch.pyramid import Pyramid
 from painwatch_training.features.extraction import Alteration
 
 _SMALL_FACE_PX = 70
@@ -34,7 +35,7 @@ def _night(pixels: Pixels, rng: Generator, finder: FaceFinder) -> Pixels:
 def _darker_skin(pixels: Pixels, rng: Generator, finder: FaceFinder) -> Pixels:
     """A tone curve on the face alone, so that it darkens against the room. Not real dark skin."""
     mask = np.zeros(pixels.shape[:2], np.float32)
-    for face in look(finder, pixels).faces:
+    for face in look(finder, Pyramid(pixels)).faces:
         cv2.fillConvexPoly(mask, cv2.convexHull(face.landmarks[:, :2].astype(np.int32)), (1,))
     share = cv2.blur(cv2.dilate(mask, np.ones((9, 9))), (9, 9))[..., np.newaxis]
     darker = (pixels / 255) ** 1.5 * (140, 115, 100)
@@ -42,7 +43,7 @@ def _darker_skin(pixels: Pixels, rng: Generator, finder: FaceFinder) -> Pixels:
 
 
 def _far_away(pixels: Pixels, rng: Generator, finder: FaceFinder) -> Pixels:
-    faces = look(finder, pixels).faces
+    faces = look(finder, Pyramid(pixels)).faces
     if not faces:
         return pixels
     width = np.linalg.norm(faces[0].landmarks[LEFT_CHEEK] - faces[0].landmarks[RIGHT_CHEEK])

@@ -52,5 +52,6 @@ def save(path: Path, entry: FileFeatures) -> None:
 def _code_digest() -> str:
     core = Path(painwatch.__file__).parent
     folders = (core / "faces", core / "features", Path(__file__).parent)
-    files = [core / "images.py", core / "videos.py", *(f for d in folders for f in d.glob("*.py"))]
+    files = [core / f"{name}.py" for name in ("images", "pyramid", "videos")]
+    files += (file for folder in folders for file in folder.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

@@ -17,6 +17,7 @@ from painwatch.features.crop import crop_face
 from painwatch.features.recipe import Recipe
 from painwatch.features.sfcm import sfcm
 from painwatch.parallel import default_workers, ordered_map
+from painwatch.pyramid import Pyramid
 from painwatch.sources import Frame, frames_of, is_video
 from painwatch_training.datasets.samples import Sample
 from painwatch_training.features import cache
@@ -120,14 +121,14 @@ class Extractor:
 
     def _faces(self, job: _Job, finder: FaceFinder) -> _Faces | str:
         """The frame's views, or why it is dropped."""
+        rng = np.random.default_rng([job.seed, job.frame.index])  # whatever the order or thread
         try:
-            pixels = job.frame.read()
+            picture = job.frame.open()
+            if self.alteration:
+                picture = Pyramid(self.alteration.apply(picture.pixels, rng, finder))
+            sighting = look(finder, picture)
         except UnreadableError as error:
             return f"unreadable ({error})"
-        rng = np.random.default_rng([job.seed, job.frame.index])  # whatever the order or thread
-        if self.alteration:
-            pixels = self.alteration.apply(pixels, rng, finder)
-        sighting = look(finder, pixels)
         if sighting.portrait is None:
             return str(sighting)
         views = training_views(sighting.portrait, self.views, job.resting, finder.mesh, rng)

@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from painwatch.arrays import Floats, Pixels
-from painwatch.faces.geometry import Pyramid, Window
+from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Mesh
 from painwatch.faces.portrait import PORTRAIT_PX, Portrait
+from painwatch.pyramid import Pyramid
 
 CLEAN_VIEWS = 2  # the face and its mirror image; later views are degraded
 _FIRST_ASLEEP = 4

@@ -104,7 +104,7 @@ def _crop(
     frame: Frame, clip: Clip, tracker: Tracker, framing: Framing
 ) -> tuple[Cropped, Pixels | None]:
     try:
-        sighting = look(tracker, frame.read())
+        sighting = look(tracker, frame.open())
         portrait, problem = sighting.portrait, None if sighting.portrait else str(sighting)
     except UnreadableError as error:
         portrait, problem = None, f"unreadable ({error})"

@@ -16,7 +16,7 @@ from painwatch.errors import DatasetError
 from painwatch.faces.finder import PerThread
 from painwatch.faces.portrait import PORTRAIT_PX, Portrait
 from painwatch.faces.sighting import look
-from painwatch.images import encode_image, read_image
+from painwatch.images import encode_image, open_file
 from painwatch.parallel import default_workers, ordered_map
 from painwatch.sources import is_video
 from painwatch_training.datasets.samples import Sample
@@ -44,7 +44,7 @@ def write_sequences(samples: Sequence[Sample], out: Path, frames: int = FRAMES) 
     finders = PerThread(fetch(DETECTOR).read_bytes(), fetch(MESH).read_bytes())
 
     def write_person(subject: str) -> int:
-        seen = [(s, look(finders.finder, read_image(s.path)).portrait) for s in photos[subject]]
+        seen = [(s, look(finders.finder, open_file(s.path)).portrait) for s in photos[subject]]
         return _write_person(subject, [(s, p) for s, p in seen if p], out, frames)
 
     written = sum(ordered_map(write_person, photos, default_workers()))
