@@ -38,6 +38,7 @@ bench: .venv/dev.installed
 	$(BIN)/python tests/benchmarks/speed.py
 	$(BIN)/python tests/benchmarks/side_by_side.py $(PEER)
 	$(BIN)/python tests/benchmarks/ward.py
+	$(BIN)/python tests/benchmarks/routes.py
 	$(BIN)/python tests/benchmarks/cold_start.py
 
 # These two need the datasets that docs/model-card.md names: DATA="stirling london yale".

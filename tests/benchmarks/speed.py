@@ -22,6 +22,7 @@ sys.path.insert(0, str(HERE.parents[1]))
 
 def make_inputs(folder):
     import cv2
+    import numpy as np
 
     from painwatch.downloads import CALM_CLIP, DISTRESS_CLIP, fetch
     from painwatch.sources import frames_of
@@ -40,10 +41,46 @@ def make_inputs(folder):
             Path(folder, "many", str(copy), file.name).hardlink_to(file)
     write_video(Path(folder, "short.mp4"), frames * 3, fps=24)
     write_video(Path(folder, "long.mp4"), frames * 30, fps=24)
-    write_video(Path(folder, "4k.mp4"), [cv2.resize(f, (3840, 2160)) for f in frames[:48]], fps=24)
-    full_hd = [cv2.resize(frame, (1920, 1080)) for frame in frames]
-    write_video(Path(folder, "1080p.mp4"), full_hd * 3, fps=24)
+    for name, size in {"1080p": (1920, 1080), "4k": (3840, 2160)}.items():
+        large = [cv2.resize(frame, size) for frame in frames[:24]]
+        write_video(Path(folder, f"{name}-24.mp4"), large, fps=24)
+        write_video(Path(folder, f"{name}-240.mp4"), large * 10, fps=24)
+    for copies in (1, 10):
+        write_photos(Path(folder, f"photos-{64 * copies}"), frames[13:77], copies)
+    for count in (4, 40):
+        Path(folder, f"videos-{count}").mkdir()
+        for n in range(count):
+            write_video(
+                Path(folder, f"videos-{count}/{n}.mp4"),
+                [np.roll(f, n, 1) for f in frames[:12]] * 10,
+                fps=25,
+            )
+        rows = (f"{n}.mp4,p{n % 4},{n // 2 % 2}" for n in range(count))
+        Path(folder, f"videos-{count}/labels.csv").write_text(
+            "\n".join(["path,subject,pain", *rows])
+        )
     Path(folder, "bomb.png").write_bytes(black_png(22000, 22000))
+
+
+def write_photos(folder, frames, copies):
+    """Four made-up subjects. The first frames show crying."""
+    import numpy as np
+
+    from support import saved
+
+    rows = ["path,subject,pain"]
+    for copy in range(copies):
+        for n, frame in enumerate(frames):
+            saved(folder / f"{copy}-{n}.jpg", np.roll(frame, 1 + copy + 10 * copies, axis=1))
+            rows.append(f"{copy}-{n}.jpg,p{n % 4},{int(n < 20)}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+
+
+def extract_features(folder):
+    from painwatch_training.elm.job import ElmJob
+    from painwatch_training.elm.presets import DEFAULT
+
+    ElmJob(data=[folder], preset=DEFAULT).prepare()
 
 
 def time_api(folder):
@@ -91,11 +128,26 @@ def job(function, *args):
     return run([sys.executable, HERE, function.__name__, *args])
 
 
+def print_command(arguments):
+    seconds, megabytes, _ = run([*PAINWATCH, *arguments.split()])
+    print(f"| `{arguments}` | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+
+
+def use_own_cache():
+    """With the downloads and no features, so that each run extracts them."""
+    downloads = Path(run([*PAINWATCH, "download"])[2])
+    Path("cache").mkdir()
+    for file in filter(Path.is_file, downloads.iterdir()):
+        Path("cache", file.name).symlink_to(file)
+    os.environ["PAINWATCH_CACHE"] = "cache"
+
+
 def main(fits=True):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        use_own_cache()
         job(make_inputs, ".")
-        run([*PAINWATCH, "score", "720p/0.jpg"])  # fills the download cache
+        run([*PAINWATCH, "score", "720p/0.jpg"])  # converts the backbone
         print("| Command | Seconds | Peak MB |\n|---|---|---|")
         for arguments in (
             "--help",
@@ -107,12 +159,21 @@ def main(fits=True):
             "score short.mp4",
             "score long.mp4",
             "score long.mp4 --fps 1",
-            "score 1080p.mp4",
-            "score 4k.mp4",
+            *(f"score {name}-{n}.mp4" for name in ("1080p", "4k") for n in (24, 240)),
             "demo --headless --json",
         ):
-            seconds, megabytes, _ = run([*PAINWATCH, *arguments.split()])
-            print(f"| `{arguments}` | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+            print_command(arguments)
+
+        for photos, videos in ((64, 4), (640, 40)):
+            seconds, megabytes, _ = job(extract_features, f"photos-{photos}")
+            print(f"| Features of photos-{photos} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+            for arguments in (
+                f"train elm photos-{photos} --out elm",
+                f"evaluate elm photos-{photos}",
+                f"train lstm videos-{videos} --epochs 1 --out lstm",
+                f"evaluate lstm videos-{videos} --epochs 1",
+            ):
+                print_command(arguments)
 
         print("\n| Job | Time | Peak MB |\n|---|---|---|")
         jobs = {f"`Scorer.score`, {n}": (time_api, n) for n in ("360p", "720p", "15MP", "empty")}

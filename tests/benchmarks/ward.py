@@ -1,106 +1,28 @@
-"""The handlers' and the agent's time at two sizes, and a bed's monthly cost from its real calls.
-
-moto's own time is taken out, and each AWS call is counted instead.
-"""
+"""The `score` function's and the agent's time at two sizes, and a bed's monthly cost."""
 
 import math
-import os
 import statistics
-import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-import time_machine
-from moto.core.botocore_stubber import BotocoreStubber
+from handlers import measure, timed_stack
 from side_by_side import make_inputs
 
 from painwatch.clock import now_ms
-from painwatch.model.bundle import STARTER, load_bundle
-from painwatch.monitor.minutes import HOUR_MS
 from painwatch.monitor.schedule import Schedule
 from painwatch.monitor.stays import END_OF_TIME_MS, Span
 from painwatch.monitor.uploads import UploadedFrame, zip_frames
-from painwatch.store.items import to_item
 from painwatch_ops.camera.agent import Agent
 from painwatch_ops.camera.settings import Settings
-from painwatch_ops.cli import keep_freed_memory
-from painwatch_ops.local.stack import local_stack
-from ward_fixtures import Bed, Calls, Client
+from ward_fixtures import Bed
 
 # US list prices in dollars, for one of each.
 S3_PUT, S3_GET, S3_GB_MONTH, SQS, WRITE, READ = 5e-6, 0.4e-6, 0.023, 0.4e-6, 0.625e-6, 0.125e-6
 LAMBDA_CALL, LAMBDA_GB_S, TABLE_GB_MONTH, LOG_GB = 0.2e-6, 0.0000133334, 0.25, 0.5
 UPLOADS_A_MONTH, SCORE_GB = 30 * 8640, 1769 / 1024
 WAIT_MS = {"s3": 30, "dynamodb": 6}  # assumed for a call on AWS, since Lambda bills the waiting
-MOTO_S = [0.0]
-
-
-def without_moto(answer):
-    def timed(*args, **kwargs):
-        started = time.perf_counter()
-        try:
-            return answer(*args, **kwargs)
-        finally:
-            MOTO_S[0] += time.perf_counter() - started
-
-    return timed
-
-
-def measure(stack, work):
-    """Our milliseconds, and the calls made."""
-    stack.calls.made.clear()
-    MOTO_S[0], started = 0.0, time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - started - MOTO_S[0]), list(stack.calls.made)
-
-
-def row(title, stack, work, repeats=3):
-    ms, calls = min((measure(stack, work) for _ in range(repeats)), key=lambda result: result[0])
-    print(f"| {title} | {ms:.0f} | {len(calls)} |", flush=True)
-
-
-def ready(stack):
-    stack.ward, stack.readings, stack.bucket  # noqa: B018 (made before the calls are watched)
-    stack.publish_model(load_bundle(STARTER))
-    stack.calls = Calls()
-    return stack
-
-
-def routes(stack, beds):
-    ward, user = (
-        [Bed(stack, f"cam-{n}", ago_s=8 * 86400) for n in range(beds)],
-        Client(stack, role="physician"),
-    )
-    minutes = {f"{minute:02}": "0060550120" for minute in range(60)}
-    for bed in ward:
-        for hours in range(170 if bed is ward[0] else 2):
-            hour = f"HOUR#{(now_ms() // HOUR_MS - hours) * HOUR_MS}"
-            stack.readings.table.boto.put_item(Item=to_item(bed.id, hour, **minutes))
-    row(f"board, {beds} beds", stack, lambda: user.get("/wards/east/board"))
-    row(f"handover's first page, {beds} beds", stack, lambda: user.get("/wards/east/handover"))
-    stack.drain()
-    row(f"watchdog, {beds} cameras just gone silent", stack, stack.run_watchdog, repeats=1)
-    stack.drain()
-    row(f"watchdog, {beds} beds with nothing due", stack, stack.run_watchdog)
-    if beds < 50:
-        stay = f"/stays/{ward[0].id}"
-        ward[0].showed("pain", 15)
-        for path in (
-            "",
-            "/timeline?hours=12",
-            "/timeline?hours=168",
-            "/export?hours=168",
-            "/events",
-            "/audit",
-        ):
-            row(f"stay{path}", stack, lambda path=path: user.get(stay + path))
-        row("alert", stack, lambda: user.get(f"/alerts/{ward[0].id}-2"))
-        row("assessment", stack, lambda: user.post(f"{stay}/assessments", scale="painad", score=1))
 
 
 def uploads(stack, folder, clock):
@@ -202,20 +124,11 @@ def cost(results):
 
 
 def main():
-    keep_freed_memory()
-    BotocoreStubber.__call__ = without_moto(BotocoreStubber.__call__)
     print("| Work | ms | AWS calls |\n|---|---|---|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        time_machine.travel(time.time() // 60 * 60 + 60) as clock,
-    ):
+    with tempfile.TemporaryDirectory() as folder:
         make_inputs(folder)
-        for beds in (5, 50):
-            clock.shift(60 - time.time() % 60)  # so that no timer comes due halfway
-            with local_stack() as stack:
-                routes(ready(stack), beds)
-        with local_stack() as stack:
-            calm = uploads(ready(stack), folder, clock)
+        with timed_stack() as (stack, clock):
+            calm = uploads(stack, folder, clock)
         for frames in (1800, 18_000):
             agent(Path(folder, str(frames)), Path(folder, "calm/000.jpg").read_bytes(), frames)
     cost(calm)
