@@ -106,7 +106,7 @@ def _job_arguments(parser: argparse.ArgumentParser) -> Add:
     add("--workers", type=_count, metavar="N", help="threads that find faces")
     add("--seed", type=_whole, default=0)
     add = parser.add_argument_group("lstm").add_argument
-    add("--epochs", type=_count, metavar="N", help="default: 20")
+    add("--epochs", type=_count, metavar="N", help="default: 40, or the paper's 20")
     add("--attention", choices=("local", "swapped", "none"), help="the last two are ablations")
     add("--batches", choices=("runs", "windows"), help="windows are the paper's, and far slower")
     add("--sequence-fps", type=_rate, metavar="N", help="of sequences of images (default: 25)")

@@ -60,16 +60,16 @@ def trainer_rate(job, footage, seconds):
     frames, trainer = np.arange(len(footage)), replace(job, progress=note).trainer(footage)
     with suppress(TimeoutError):
         trainer.fit(frames)
-    windows = sum(step.ends.sum() for step in islice(trainer.steps(frames), 2, len(times)))
+    windows = sum(step.windows for step in islice(trainer.steps(frames), 2, len(times)))
     return windows / (times[-1] - times[1])
 
 
 def speed(job, footage):
     plain = plain_loop_rate(footage, job.preset, job.team.device, 8)
-    full = trainer_rate(replace(job, preset=replace(job.preset, mixed_precision=False)), footage, 8)
-    ours = trainer_rate(job, footage, 8)
-    rates = (f"{rate:.1f} ({rate / plain:.1f}x)" for rate in (full, ours))
-    print("|", " | ".join([job.preset.name, f"{plain:.1f}", *rates]), "|")
+    ours = trainer_rate(replace(job, preset=replace(job.preset, mixed_precision=False)), footage, 8)
+    print(f"| {job.preset.name} | {plain:.2f} | {ours:.2f} ({ours / plain:.1f}x) |")
+    if job.team.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported():
+        print(f"With bfloat16: {trainer_rate(job, footage, 8):.2f}")
 
 
 def held_out(name, job, footage, **changes):
@@ -94,7 +94,11 @@ def held_out(name, job, footage, **changes):
 
 def error(job, footage):
     job = replace(job, fold="1")
-    held_out("the paper's loop", replace(job, preset=job.preset.in_windows()), footage)
+    held_out(
+        "the paper's loop",
+        replace(job, preset=replace(job.preset.in_windows(), epochs=20)),
+        footage,
+    )
     held_out("runs of frames", job, footage)
 
 

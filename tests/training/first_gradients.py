@@ -13,7 +13,7 @@ from painwatch_training.lstm.team import join_team
 
 # Without the parts that draw random numbers, which differ between processes by design.
 PRESET = replace(
-    DEFAULT, epochs=1, runs_per_step=6, dropout=0, augment=False, mixed_precision=False
+    DEFAULT, epochs=1, runs_per_step=8, dropout=0, augment=False, mixed_precision=False
 )
 
 with join_team() as team:

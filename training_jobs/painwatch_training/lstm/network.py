@@ -10,6 +10,7 @@ from painwatch.model.lstm import WINDOW_FRAMES
 from painwatch_training.lstm.presets import LstmPreset
 
 FEATURES, _ATTENTION_CHANNELS, _LSTM_UNITS, _HEAD_UNITS = 256, 16, 128, 64
+_MEAN_GAIN = 0.2
 
 
 class LocallyConnected(nn.Module):
@@ -60,41 +61,69 @@ class WindowNetwork(nn.Module):
         super().__init__()
         self._motion_gain = preset.motion_gain
         self.dropout = nn.Dropout(preset.dropout)
-        self.lstm = nn.LSTM(FEATURES, _LSTM_UNITS, batch_first=True)
+        # The LSTM's input, forget, cell and output gates, side by side as in torch's own.
+        self.from_frame = nn.Linear(FEATURES, 4 * _LSTM_UNITS)
+        self.from_state = nn.Linear(_LSTM_UNITS, 4 * _LSTM_UNITS, bias=False)
+        self.from_mean = nn.Linear(FEATURES, 4 * _LSTM_UNITS) if preset.motion_gain else None
+        for weight in (*self.from_frame.parameters(), self.from_state.weight):
+            nn.init.uniform_(weight, -(_LSTM_UNITS**-0.5), _LSTM_UNITS**-0.5)
         self.head = nn.Sequential(
             nn.Linear(_LSTM_UNITS, _HEAD_UNITS), nn.ReLU(), last := nn.Linear(_HEAD_UNITS, 1)
         )
         if preset.centred:
             nn.init.ones_(last.bias)  # near the mean label, so that learning starts on the faces
+            nn.init.constant_(self.from_frame.bias[_LSTM_UNITS : 2 * _LSTM_UNITS], 2)  # remember
 
     def forward(self, features: Tensor) -> Tensor:
-        """(windows, 16, 256) -> (windows, 1), for each window's last frame."""
-        if self._motion_gain:
-            features = features + self._motion_gain * (features - features.mean(1, keepdim=True))
-        states, _ = self.lstm(self.dropout(features))
-        output: Tensor = self.head(self.dropout(states[:, -1]))
+        """(runs, frames, 256) -> (runs, frames - 15): an output for each window's last frame.
+
+        Written out, because nn.LSTM would multiply each frame by its weights once a window.
+        """
+        windows = int(features.shape[1]) - WINDOW_FRAMES + 1
+        by_frame, by_window = self._gate_inputs(features, windows)
+        state = cell = None
+        for step in range(WINDOW_FRAMES):
+            gates = by_frame[:, step : step + windows] + by_window
+            gates = gates if state is None else gates + self.from_state(state)
+            admit, keep, new, show = gates.split(_LSTM_UNITS, dim=2)
+            added = admit.sigmoid() * new.tanh()
+            cell = added if cell is None else keep.sigmoid() * cell + added
+            state = show.sigmoid() * cell.tanh()
+        output: Tensor = self.head(self.dropout(state)).flatten(1)
         return output
+
+    def _gate_inputs(self, features: Tensor, windows: int) -> tuple[Tensor, Tensor | float]:
+        """A frame's features are mostly whose face it is. So with a motion gain, the LSTM sees how
+        each differs from the window's last, loudly, and the window's mean, faintly."""
+        if self.from_mean is None:
+            return self.from_frame(self.dropout(features)), 0.0
+        # One mask a run: another for each frame would drown the differences.
+        gains = self.dropout(features.new_full((len(features), 1, FEATURES), self._motion_gain))
+        by_frame = self.from_frame(gains * features)
+        band = torch.ones(windows, int(features.shape[1]), device=features.device).triu()
+        means = band.tril(WINDOW_FRAMES - 1) @ features * (_MEAN_GAIN / WINDOW_FRAMES)
+        last = by_frame[:, WINDOW_FRAMES - 1 :] - self.from_frame.bias
+        return by_frame, self.from_mean(self.dropout(means)) - last
 
 
 class AttentionLstm(nn.Module):
     def __init__(self, preset: LstmPreset) -> None:
         super().__init__()
         self.frame, self.window = FrameNetwork(preset), WindowNetwork(preset)
+        self.probe = nn.Linear(FEATURES, 1, bias=False) if preset.probe_weight else None
         self._preset = preset
 
-    def forward(self, crops: Tensor, ends: Tensor) -> Tensor:
-        """An output for the window that ends at each of these frames.
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor | None]:
+        """For (runs, frames) of crops: an output for each window, and the probe's for each frame.
 
-        Windows overlap, so the CNN sees each frame once and they are cut from its features. No
-        layer mixes frames, and dropout comes after the cut, so that changes nothing but the time.
+        Windows overlap, so the CNN sees each frame once and they are cut from its features. None
+        of its layers mixes frames, so that changes nothing but the time.
         """
         device = crops.device.type
+        frames = crops.flatten(0, 1).contiguous(memory_format=torch.channels_last)
         with torch.autocast(device, torch.bfloat16, enabled=self._uses_bfloat16(device)):
-            features, _ = self.frame(crops)
-        frames = ends[:, None] + torch.arange(1 - WINDOW_FRAMES, 1, device=ends.device)
-        # An embedding, since its gradient is summed in a fixed order and indexing's is not.
-        outputs: Tensor = self.window(nn.functional.embedding(frames, features.float()))
-        return outputs[:, 0]
+            features = self.frame(frames)[0].float().unflatten(0, crops.shape[:2])
+        return self.window(features), self.probe(features)[..., 0] if self.probe else None
 
     def exported(self) -> tuple[bytes, bytes]:
         """The frame and window networks as ONNX, each for a batch of one."""

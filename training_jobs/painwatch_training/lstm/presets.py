@@ -19,12 +19,12 @@ class LstmPreset:
     one_cycle: bool = False  # AdamW with clipping and a rising and falling rate, not plain Adam
     centred: bool = False  # takes away the mean face, and normalises each frame's features
     augment: bool = False
-    motion_gain: float = 0.0  # on how a frame's features differ from its window's mean
-    # On the error's variation within a run. A run shows one person, so this part of the loss
-    # says what changed in the face, and nothing of whose face it is.
-    contrast_weight: float = 0.0
-    runs_per_step: int
-    run_frames: int = 79
+    motion_gain: float = 0.0  # on how a frame's features differ from its window's last
+    # On a linear probe of each frame, up to an offset for its run. A run shows one person, so
+    # this teaches the CNN what changes in a face, and nothing of whose face it is.
+    probe_weight: float = 0.0
+    runs_per_step: int = 1
+    run_frames: int  # at most
     mixed_precision: bool = True
     leaves_out: tuple[str, ...] = ()  # UNBC subjects and sequences
 
@@ -37,14 +37,16 @@ DEFAULT = LstmPreset(
     name="default",
     framing=Framing(height=40, width=32, alignment="spline", lighting="levelled"),
     channels=8,
+    dropout=0.1,
+    epochs=40,
     learning_rate=1e-3,
     weight_decay=0.05,
     one_cycle=True,
     centred=True,
     augment=True,
-    motion_gain=2.0,
-    contrast_weight=4.0,
-    runs_per_step=4,
+    motion_gain=9.0,
+    probe_weight=2.0,
+    run_frames=143,
 )
 
 PAPER = LstmPreset(
@@ -53,7 +55,7 @@ PAPER = LstmPreset(
     channels=64,
     learning_rate=1e-4,
     weight_decay=1e-3,
-    runs_per_step=1,  # up to 64 windows, so about half the paper's number of steps
+    run_frames=79,  # up to 64 windows, so about half the paper's number of steps
     leaves_out=("101-mg101", "bg096t2afaff", "ib109t2aeaff"),
 )
 

@@ -16,24 +16,28 @@ from painwatch.arrays import Floats, Indices, Mask
 from painwatch.errors import DatasetError, StoppedError
 from painwatch.model.lstm import CROP_STEPS
 from painwatch.parallel import ordered_map
-from painwatch_training.lstm.augmentation import augmented, calm_faces
+from painwatch_training.lstm.augmentation import Augmenter
 from painwatch_training.lstm.checkpoints import restore, save_checkpoint, stop_requests
 from painwatch_training.lstm.network import AttentionLstm
 from painwatch_training.lstm.presets import LstmPreset
 from painwatch_training.lstm.team import Team
-from painwatch_training.lstm.windows import Footage
+from painwatch_training.lstm.windows import LEAD_IN, Footage
 from painwatch_training.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 _CHECKPOINT_EVERY_S = 60  # a spot instance may vanish without a signal
 _READERS = 3
+_SCORED_RUN_FRAMES = 79
 
 
 @dataclass(frozen=True)
 class Step:
     epoch: int
-    runs: Indices  # (runs, frames), over all processes
-    ends: Mask
+    runs: list[range]  # of frames, over all processes
+
+    @property
+    def windows(self) -> int:
+        return sum(len(run) - LEAD_IN for run in self.runs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +51,7 @@ class Trainer:
 
     def fit(self, frames: Indices, checkpoint: Path | None = None) -> AttentionLstm:
         preset, team = self.preset, self.team
-        network, likenesses = self.new_network(frames)
+        network, augmenter = self.new_network(frames)
         adam = torch.optim.AdamW if preset.one_cycle else torch.optim.Adam
         optimizer = adam(network.parameters(), weight_decay=preset.weight_decay, fused=True)
         found = (
@@ -68,7 +72,7 @@ class Trainer:
                 for group in optimizer.param_groups:
                     group["lr"] = self._learning_rate((done + 0.5) / total)
                 optimizer.zero_grad()
-                loss, mse = self.loss(model, step, crops, likenesses)
+                loss, mse = self.loss(model, step, crops, augmenter)
                 loss.backward()
                 if preset.one_cycle:
                     torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -87,62 +91,59 @@ class Trainer:
         tally.report()
         return network.eval()
 
-    def new_network(self, frames: Indices) -> tuple[AttentionLstm, Tensor]:
-        """Also how each of these frames' people differs from their mean face."""
+    def new_network(self, frames: Indices) -> tuple[AttentionLstm, Augmenter | None]:
         torch.manual_seed(self.seed)
-        network, faces = AttentionLstm(self.preset), calm_faces(self.footage, frames)
-        mean_face = (faces.mean(0) + faces.mean(0).flip(-1)) / 2
+        network, augmenter = AttentionLstm(self.preset), None
         if network.frame.mean_face is not None:
-            network.frame.mean_face.copy_(mean_face)
+            augmenter = Augmenter(self.footage, frames, self.team.device)
+            network.frame.mean_face.copy_(augmenter.mean_face)
         network.to(self.team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return network, (faces - mean_face).to(self.team.device)
+        return network, augmenter if self.preset.augment else None
 
     def steps(self, frames: Indices) -> Iterator[Step]:
         per_step = self.team.size * math.ceil(self.preset.runs_per_step / self.team.size)
+        runs = self.footage.runs(frames, self.preset.run_frames)
         for epoch in range(self.preset.epochs):
             rng = np.random.default_rng([self.seed, epoch])
-            runs, ends = self.footage.runs(frames, self.preset.run_frames, rng)
-            for start in range(0, len(runs), per_step):
-                places = np.arange(start, start + per_step)  # the last step wraps around
-                yield Step(epoch, runs[places % len(runs)], ends[places % len(runs)])
+            backwards = rng.random(len(runs)) < (0.5 if self.preset.augment else 0)
+            shuffled = [runs[n][:: -1 if backwards[n] else 1] for n in rng.permutation(len(runs))]
+            for start in range(0, len(runs), per_step):  # the last step wraps around
+                yield Step(epoch, [shuffled[n % len(runs)] for n in range(start, start + per_step)])
 
     def loss(
-        self, model: torch.nn.Module, step: Step, crops: Tensor, likenesses: Tensor
+        self, model: torch.nn.Module, step: Step, crops: Tensor, augmenter: Augmenter | None
     ) -> tuple[Tensor, Tensor]:
         """This process's loss and MSE, scaled so that the processes' means are the step's."""
-        runs, ends = self._share(step.runs), self._share(step.ends)
-        inputs = self._inputs(crops)
-        if self.preset.augment:
-            inputs = augmented(inputs, len(runs), likenesses)
-        outputs = model(
-            inputs.contiguous(memory_format=torch.channels_last), self._tensor(np.flatnonzero(ends))
-        )
-        errors = outputs - self._tensor(self.labels[runs[ends]])
-        scale = self.team.size / int(step.ends.sum())
-        loss = mse = errors.square().sum() * scale
-        if self.preset.contrast_weight:
-            parts = self.footage.stretch[runs] * len(runs) + np.arange(len(runs))[:, None]
-            together = self._tensor(parts[ends][:, None] == parts[ends]).float()
-            contrasts = errors - together @ errors / together.sum(1)
-            loss = mse + self.preset.contrast_weight * contrasts.square().sum() * scale
-        return loss, mse.detach()
+        frames, real = _padded(self._share(step.runs))
+        inputs = self._inputs(crops).unflatten(0, frames.shape)
+        outputs, probed = model(augmenter(inputs, frames[:, 0]) if augmenter else inputs)
+        labels, counted = self._tensor(self.labels[frames]), self._tensor(real).float()
+        squares = ((outputs - labels[:, LEAD_IN:]).square() * counted[:, LEAD_IN:]).sum()
+        # Against a full step, so that a short run's windows count no more than a long one's.
+        loss = squares / (len(frames) * (self.preset.run_frames - LEAD_IN))
+        if probed is not None:
+            errors = (probed - labels) * counted
+            offsets = errors.sum(1, keepdim=True) / counted.sum(1, keepdim=True)
+            spread = (errors - offsets * counted).square().sum()
+            loss = loss + self.preset.probe_weight * spread / (len(frames) * self.preset.run_frames)
+        return loss, squares.detach() * self.team.size / step.windows
 
     @torch.inference_mode()
     def outputs(self, network: AttentionLstm, frames: Indices) -> Floats:
         """For each of these frames that ends a window, in full precision as when scoring."""
         outputs = torch.zeros(len(self.footage), device=self.team.device)
-        runs, ends = map(self._share, self.footage.runs(frames, self.preset.run_frames))
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            for run, end in zip(runs, ends, strict=True):
-                inputs = self._inputs(torch.from_numpy(self.footage.crops(run)))
-                outputs[run[end]] = network(inputs, self._tensor(np.flatnonzero(end)))
+            for run in self._share(self.footage.runs(frames, _SCORED_RUN_FRAMES)):
+                inputs = self._inputs(torch.from_numpy(self.footage.crops(np.array(run))))
+                outputs[run.start + LEAD_IN : run.stop] = network(inputs[None])[0][0]
         return self.team.total(outputs).cpu().numpy()[frames[self.footage.ends_window[frames]]]
 
     def _read(self, step: Step) -> tuple[Step, Tensor]:
-        crops = torch.from_numpy(self.footage.crops(self._share(step.runs).ravel()))
+        frames, _ = _padded(self._share(step.runs))
+        crops = torch.from_numpy(self.footage.crops(frames.ravel()))
         return step, crops.pin_memory() if self.team.device.type == "cuda" else crops
 
-    def _share(self, runs: Indices) -> Indices:
+    def _share(self, runs: list[range]) -> list[range]:
         return runs[self.team.rank :: self.team.size]
 
     def _inputs(self, crops: Tensor) -> Tensor:
@@ -156,6 +157,13 @@ class Trainer:
         return self.preset.learning_rate * cycle
 
 
+def _padded(runs: list[range]) -> tuple[Indices, Mask]:
+    """(runs, the longest's frames), and which of them are not padding."""
+    lengths = np.array([len(run) for run in runs])
+    frames = [[*run, *[run[-1]] * (lengths.max() - len(run))] for run in runs]
+    return np.array(frames), np.arange(lengths.max()) < lengths[:, np.newaxis]
+
+
 class _Tally:
     """Logs a line an epoch. SageMaker's metrics are read from it."""
 
@@ -167,8 +175,8 @@ class _Tally:
         if step.epoch != self._epoch:
             self.report()
             self._start(step.epoch)
-        self._windows += int(step.ends.sum())
-        self._errors += loss * int(step.ends.sum())
+        self._windows += step.windows
+        self._errors += loss * step.windows
 
     def report(self) -> None:
         if self._windows:

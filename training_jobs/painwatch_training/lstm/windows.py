@@ -1,9 +1,9 @@
-"""Unbroken stretches of usable frames, and the batches of windows that are cut from them."""
+"""Unbroken stretches of usable frames, and the runs of frames that are cut from them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -42,24 +42,15 @@ class Footage(LabelledFrames):
             start += len(rows)
         return crops
 
-    def runs(
-        self, frames: Indices, length: int, rng: np.random.Generator | None = None
-    ) -> tuple[Indices, Mask]:
-        """(runs, length) frames, and which of them end a window there. Each window is in one run.
-
-        Stretches are laid end to end and cut at fixed steps, so every batch has one shape.
-        `frames` are whole stretches. With `rng`, the stretches and the runs are shuffled.
-        """
-        if rng:
-            order = rng.permutation(self.stretch[-1] + 1)
-            frames = frames[np.argsort(order[self.stretch[frames]], kind="stable")]
-        places = np.arange(0, len(frames) - LEAD_IN, length - LEAD_IN)[:, None] + np.arange(length)
-        runs = frames[places % len(frames)]
-        ends = self.ends_window[runs] & (places < len(frames))
-        ends[:, :LEAD_IN] = False
-        kept = np.flatnonzero(ends.any(axis=1))
-        kept = rng.permutation(kept) if rng else kept
-        return runs[kept], ends[kept]
+    def runs(self, frames: Indices, longest: int) -> list[range]:
+        """The whole stretches in `frames`, cut evenly into runs. Each window is in one run."""
+        runs = []
+        for stretch in np.split(frames, np.flatnonzero(np.diff(self.stretch[frames])) + 1):
+            windows = len(stretch) - LEAD_IN
+            count = -(-windows // (longest - LEAD_IN))
+            cuts = stretch[0] + np.arange(count + 1) * windows // count
+            runs += [range(first, last + LEAD_IN) for first, last in pairwise(cuts)]
+        return runs
 
 
 def footage_of(clips: Sequence[Clip], framing: Framing, dropped: list[Dropped]) -> Footage:
