@@ -3,16 +3,19 @@
 import csv
 import json
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
 import pytest
 
 from painwatch import Scorer
+from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.errors import DatasetError
 from painwatch.faces.sighting import look
 from painwatch.model.bundle import PLAIN, load_bundle
 from painwatch.pyramid import Pyramid
+from painwatch.sources import frames_of
 from painwatch_training import experiments
 from painwatch_training.datasets import load_samples
 from painwatch_training.elm.presets import DEFAULT
@@ -118,11 +121,16 @@ def test_closing_the_eyes_changes_nothing_else_and_is_not_pain(scorer, calm):
 
 
 @pytest.mark.parametrize("view", HARD_VIEWS, ids=lambda view: view.name)
-def test_the_starter_holds_in_a_hard_view_of_people_it_never_saw(view, scorer, calm, grimace):
-    for photo, pain in ((calm, False), (grimace, True)):
+def test_the_starter_holds_in_a_hard_view_of_people_it_never_saw(view, scorer, calm):
+    def flagged(photo):
         altered = view.apply(photo, np.random.default_rng(0), scorer._finders.finder)
         assert not np.array_equal(altered, photo)
-        assert scorer.score(altered).pain is pain
+        return scorer.score(altered).pain
+
+    # Hands cover the face in some, and those lie near the threshold or go unscored.
+    crying = [frame.read() for frame in islice(frames_of(fetch(DISTRESS_CLIP), fps=3), 15)]
+    assert [flagged(photo) for photo in crying].count(True) >= 9
+    assert flagged(calm) is False
 
 
 def test_the_default_recipe_is_right_on_held_out_people(data, cli, tmp_path):
