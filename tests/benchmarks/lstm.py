@@ -99,7 +99,8 @@ def error(job, footage):
         replace(job, preset=replace(job.preset.in_windows(), epochs=20)),
         footage,
     )
-    held_out("runs of frames", job, footage)
+    for epochs in (job.preset.epochs, 100):
+        held_out(f"runs of frames, {epochs} epochs", job, footage, epochs=epochs)
 
 
 def ablations(job, footage):
