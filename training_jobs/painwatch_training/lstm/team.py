@@ -1,5 +1,6 @@
 """The processes of one training: this one alone, or all that torchrun started."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,4 +63,8 @@ def join_team() -> Iterator[Team]:
         distributed.init_process_group("nccl" if on_gpu else "gloo", timeout=_PATIENCE)
     yield Team(device, rank, size, local_rank, local_size)
     if size > 1:
+        # A gloo thread that still holds a tensor when Python exits aborts the process. So let
+        # them finish, and free the wrapped network, which would keep them alive.
+        distributed.barrier()
+        gc.collect()
         distributed.destroy_process_group()
