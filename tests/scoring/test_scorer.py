@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from painwatch import BaselineError, Region, Scorer, Status
+from painwatch import BaselineError, BundleError, Region, Scorer, Status
 from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Detector
@@ -112,6 +112,12 @@ def test_a_bug_is_an_error_and_never_no_face(scorer, calm, monkeypatch):
     monkeypatch.setattr(Detector, "detect", broken)
     with pytest.raises(cv2.error):
         scorer.score(calm)
+
+
+def test_trying_a_model_out_finds_a_broken_detector(bundle):
+    broken = replace(bundle, third_party=bundle.third_party | {DETECTOR_FILE: b"not a network"})
+    with pytest.raises(BundleError, match="does not run"):
+        Scorer(broken).try_out()
 
 
 def test_threads_that_share_a_scorer_get_the_same_scores(scorer, calm, grimace):
