@@ -6,6 +6,8 @@ import cv2
 
 from painwatch.arrays import Floats, Pixels
 
+_GREY_LEVELS = 12
+
 
 class Pyramid:
     def __init__(self, pixels: Pixels) -> None:
@@ -15,6 +17,13 @@ class Pyramid:
     @property
     def pixels(self) -> Pixels:
         return self.halved(0)
+
+    @property
+    def is_grey(self) -> bool:
+        """Or as good as: a night camera's JPEGs keep a little colour noise."""
+        smallest = self._levels[max(self._levels)]
+        red, _, blue = cv2.split(cv2.resize(smallest, (32, 32), interpolation=cv2.INTER_NEAREST))
+        return cv2.norm(red, blue, cv2.NORM_INF) < _GREY_LEVELS
 
     def halved(self, times: int) -> Pixels:
         level = self._nearest(times)

@@ -170,7 +170,7 @@ class Scorer:
         blank = np.zeros((PORTRAIT_PX, PORTRAIT_PX, 3), np.uint8)
         try:
             picture, follow = Pyramid(blank), self._judge.follower()
-            self._finders.finder.glimpses(picture, Region(), 0)  # the detector loads on first use
+            self._finders.finder.find(picture, Region())  # the detector loads on first use
             face = self._finders.finder.mesh.fit(picture, Window(128, 128, PORTRAIT_PX))
             description = self._judge.describe(Portrait.of(picture, face), None)
             for frame in range(WINDOW_FRAMES):

@@ -1,3 +1,4 @@
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -77,6 +78,32 @@ def test_the_detector_finds_the_same_place_in_a_view_of_any_shape(quarters, bund
         window = detector.detect(picture, whole, 0.5)[0].window
         found.append((window.x - whole.x, window.y - whole.y, window.side))
     assert np.ptp(found, axis=0).max() < 15
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_close_look_tells_which_way_up_a_face_lies(quarters, scorer, bundle, calm):
+    picture = Pyramid(np.ascontiguousarray(np.rot90(calm, quarters)))
+    (face,) = scorer._finders.finder.find(picture, Region())
+    rough = Window(face.window.x + 15, face.window.y - 15, 1.25 * face.window.side)
+    detector = Detector(bundle.third_party[DETECTOR_FILE])
+    best = detector.detect_any_way_up(picture, rough, 0.5, 64)[0].window
+    assert best.distance_to(face.window) < 0.04
+    assert math.remainder(best.angle + quarters * math.pi / 2, math.tau) == pytest.approx(
+        0, abs=0.2
+    )
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_one_pass_over_the_room_finds_a_small_patient_any_way_up_beside_a_visitor(
+    quarters, scorer, calm, grimace, monkeypatch
+):
+    room = np.hstack([calm, WALL[:, :320]])
+    patient = cv2.resize(grimace[:, 280:], (130, 130), interpolation=cv2.INTER_AREA)
+    room[100:230, 700:830] = np.rot90(patient, quarters)
+    sides, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *a: sides.append(a[2].side) or detect(*a))
+    assert scorer.score(room).status is Status.MULTIPLE_FACES
+    assert sides.count(room.shape[1]) == 1
 
 
 def test_a_face_that_fills_the_picture_is_found(scorer, calm, monkeypatch):

@@ -47,15 +47,13 @@ def test_a_face_that_comes_turns_or_goes_is_dealt_with_in_that_frame(
 
 
 @pytest.mark.parametrize("quarters", [0, 1, 2, 3])
-def test_a_face_that_comes_into_a_moving_scene_is_found_within_three_frames(
-    quarters, scorer, calm, tmp_path
-):
+def test_a_face_that_comes_into_a_moving_scene_is_found_at_once(quarters, scorer, calm, tmp_path):
     face = np.rot90(calm[:, 140:500], quarters)
     frames = [np.full_like(face, 100 + 30 * n) for n in range(3)]
     frames += [np.roll(face, 8 * n, axis=1) for n in range(4)]
     statuses = [row.status for row in rows_of(scorer, frames, tmp_path, fps=10)]
     assert statuses[:3] == ["no_face"] * 3
-    assert set(statuses[5 if quarters else 3 :]) == {"ok"}
+    assert set(statuses[3:]) == {"ok"}
 
 
 def test_a_face_is_not_followed_out_of_the_bed_region(scorer, calm, tmp_path):

@@ -1,5 +1,6 @@
 """Google's full-range face detector and 468-point face mesh, on LiteRT."""
 
+import cmath
 import math
 import struct
 from dataclasses import dataclass
@@ -17,7 +18,9 @@ _INPUT_PX = 192
 _STRIDE_PX = 4  # the detector has one anchor in each cell
 _COARSEST_STRIDE_PX = 32
 _MARGIN = 1.5  # the mesh expects a window this many times the face's box
+_DETECTED_MARGIN = 1.6  # the detector's box is a little smaller than the mesh's
 _MAX_GAIN = 8.0
+_MAX_CANDIDATES = 8  # in one view; bounds the time spent on a crowd
 SAME_FACE = 0.3  # windows closer than this show one face
 
 # Mesh vertices. Left and right are the picture's.
@@ -30,6 +33,7 @@ class Candidate:
     window: Window
     confidence: float
     seen_at: float  # the angle of the view that it was found in
+    seen_px: float  # its window's side in that view
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,29 +74,53 @@ class Detector:
         """Places that may hold a face that is upright in the window, likeliest first."""
         to_picture, width, height = _trimmed_view(picture, window, side_px)
         view = picture.sample(to_picture, width, height, cv2.BORDER_CONSTANT)
-        # (anchors, 16) and (anchors, 1)
-        boxes, logits = self._network(width, height).run(_brightened(view, view, black=-1))
-        anchors = np.flatnonzero(logits > math.log(min_confidence / (1 - min_confidence)))
-        if not anchors.size:
-            return []
-        confidences = 1 / (1 + np.exp(-logits[anchors, 0]))
-        cells = np.column_stack(np.divmod(anchors, width // _STRIDE_PX)[::-1])
-        centres = transform(boxes[anchors, :2] + (cells + 0.5) * _STRIDE_PX - 0.5, to_picture)
-        sides = boxes[anchors, 2:4].max(axis=1) * (_MARGIN * window.side / side_px)
-        eye_lines = boxes[anchors, 6:8] - boxes[anchors, 4:6]
+        return _candidates(*self._run(view), to_picture, min_confidence)
 
-        # Neighbouring anchors see the same face; their weighted mean is steadier than the best.
-        candidates = []
-        left = np.flatnonzero(sides > 1)
-        while left.size:
-            best = left[confidences[left].argmax()]
-            near = np.hypot(*(centres[left] - centres[best]).T) < SAME_FACE * sides[best]
-            group, left = left[near], left[~near]
-            weights = confidences[group] ** 4 / (confidences[group] ** 4).sum()
-            (x, y), (dx, dy) = weights @ centres[group], weights @ eye_lines[group]
-            found = Window(x, y, weights @ sides[group], window.angle + math.atan2(dy, dx))
-            candidates.append(Candidate(found, float(confidences[best]), window.angle))
-        return candidates
+    def detect_any_way_up(
+        self, picture: Pyramid, window: Window, min_confidence: float, side_px: int
+    ) -> list[Candidate]:
+        """The likeliest face at each quarter turn of the window, likeliest first."""
+        view = picture.sample(window.to_picture(side_px), side_px, side_px, cv2.BORDER_CONSTANT)
+        boxes, logits = self._run(np.vstack([np.rot90(view, quarters) for quarters in range(4)]))
+        found = []
+        for quarters, tile in enumerate(zip(np.split(boxes, 4), np.split(logits, 4), strict=True)):
+            to_picture = window.turned(quarters).to_picture(side_px)
+            found += _candidates(*tile, to_picture, min_confidence)[:1]
+        return sorted(found, key=lambda candidate: -candidate.confidence)
+
+    def _run(self, view: Pixels) -> tuple[Floats, Floats]:
+        """Boxes (rows, columns, 16) and logits (rows, columns), for each cell of the view."""
+        height, width, _ = view.shape
+        boxes, logits = self._network(width, height).run(_brightened(view, view, black=-1))
+        cells = (height // _STRIDE_PX, width // _STRIDE_PX)
+        return boxes.reshape(*cells, -1), logits.reshape(cells)
+
+
+def _candidates(
+    boxes: Floats, logits: Floats, to_picture: Floats, min_confidence: float
+) -> list[Candidate]:
+    rows, columns = np.nonzero(logits > math.log(min_confidence / (1 - min_confidence)))
+    if not rows.size:
+        return []
+    # Points are complex numbers here, so that turning and scaling them is one product.
+    step, origin = complex(*to_picture[:, 0]), complex(*to_picture[:, 2])
+    offsets, sizes, left_eyes, right_eyes = boxes[rows, columns].view(np.complex64).T[:4]
+    centres = offsets + (columns + rows * 1j) * _STRIDE_PX + (_STRIDE_PX - 1) / 2 * (1 + 1j)
+    sides = _DETECTED_MARGIN * np.maximum(sizes.real, sizes.imag)
+    confidences = 1 / (1 + np.exp(-logits[rows, columns]))
+
+    # Neighbouring anchors see the same face; their weighted mean is steadier than the best.
+    anchors = np.column_stack([centres, sides, right_eyes - left_eyes])
+    candidates: list[Candidate] = []
+    votes = confidences**4 * (sides * abs(step) > 1)
+    while len(candidates) < _MAX_CANDIDATES and votes[best := votes.argmax()]:
+        near = np.abs(centres - centres[best]) < SAME_FACE * sides[best]
+        centre, side, eye_line = (votes[near] @ anchors[near] / votes[near].sum()).tolist()
+        votes[near] = 0
+        centre = origin + step * centre
+        window = Window(centre.real, centre.imag, abs(step * side), cmath.phase(step * eye_line))
+        candidates.append(Candidate(window, float(confidences[best]), cmath.phase(step), side.real))
+    return candidates
 
 
 def _trimmed_view(picture: Pyramid, window: Window, side_px: int) -> tuple[Floats, int, int]:

@@ -5,12 +5,11 @@ number of workers, and a second face is noticed within RUN_S.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import cycle
 
 import cv2
 
 from painwatch.arrays import Pixels
-from painwatch.faces.finder import OTHER_TURNS, FaceFinder
+from painwatch.faces.finder import FaceFinder
 from painwatch.faces.networks import Face
 from painwatch.faces.portrait import PORTRAIT_PX
 from painwatch.pyramid import Pyramid
@@ -50,8 +49,6 @@ class Tracker:
         self._finder = finder
         self._face: Face | None = None
         self._empty: Pyramid | None = None  # the last picture that was searched in vain
-        self._seen_anyone = False
-        self._turns = cycle(OTHER_TURNS)
 
     def find(self, picture: Pyramid, region: Region) -> list[Face]:
         if self._face:
@@ -60,21 +57,12 @@ class Tracker:
             if face := self._finder.follow(picture, self._face, region):
                 self._face = face
                 return [face]
-        if self._empty and self._still_empty(self._empty, picture, region):
+        if self._empty and _looks_the_same(self._empty, picture):
             return []
-        faces = self._finder.find(picture, region)
+        faces = self._finder.find(picture, region, thorough=self._empty is None)
         self._face = faces[0] if len(faces) == 1 else None
         self._empty = None if faces else picture
-        self._seen_anyone |= bool(faces)
         return faces
-
-    def _still_empty(self, before: Pyramid, picture: Pyramid, region: Region) -> bool:
-        """A scene that moves and has shown no one is searched upright and at one other turn."""
-        if _looks_the_same(before, picture):
-            return True
-        if self._seen_anyone:
-            return False
-        return not any(self._finder.glimpses(picture, region, q) for q in (0, next(self._turns)))
 
 
 def _looks_the_same(a: Pyramid, b: Pyramid) -> bool:
