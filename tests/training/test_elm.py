@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from painwatch.errors import DatasetError
 from painwatch.model.bundle import PLAIN, RESTING
-from painwatch.model.elm import against_rest, rbf
+from painwatch.model.elm import RbfLayer, against_rest
 from painwatch_training.elm import evaluation, solvers
 from painwatch_training.elm.balance import cell_matrix
 from painwatch_training.elm.calibration import platt, quiet_threshold
@@ -48,7 +48,7 @@ def test_the_exact_elm_is_kernel_ridge(problem, without):
 
     elm = solvers.ExactElm(problem)
     beta = elm.solve(7, without).numpy()
-    as_scored = rbf(new, elm.centres.double().numpy(), 0.2) @ beta[:-1] + beta[-1]
+    as_scored = RbfLayer(elm.centres.numpy(), 0.2)(new) @ beta[:-1] + beta[-1]
     np.testing.assert_allclose(as_scored, oracle.predict(new), atol=1e-7)
 
 

@@ -68,7 +68,7 @@ class Head:
         """`features` is (frames, features). The resting-face head needs `resting` too."""
         inputs = features if resting is None else against_rest(features, resting, self.cells)
         standard = (inputs - self.mean) * self.scale
-        hidden = rbf((standard @ self._projection).astype(np.float64), self._centres, self.gamma)
+        hidden = self._hidden_layer(standard @ self._projection)
         outputs = hidden @ self.beta[:-1] + self.beta[-1] + standard @ self.direct
         # Rounded first, so that `pain` always agrees with the probability that users see.
         probability = sigmoid(self.slope * outputs[:, PAIN_COLUMN] + self.intercept).round(4)
@@ -85,14 +85,22 @@ class Head:
         return self.projection.astype(np.float32)
 
     @cached_property
-    def _centres(self) -> Floats:
-        return self.centres.astype(np.float64)  # wide kernels need it: beta's terms nearly cancel
+    def _hidden_layer(self) -> "RbfLayer":
+        return RbfLayer(self.centres, self.gamma)
 
 
-def rbf(points: Floats, centres: Floats, gamma: float) -> Floats:
-    squared = np.einsum("ij,ij->i", points, points)[:, np.newaxis] - 2 * points @ centres.T
-    hidden: Floats = np.exp(-gamma * (squared + np.einsum("ij,ij->i", centres, centres)))
-    return hidden
+class RbfLayer:
+    """In float64, which wide kernels need: beta's terms nearly cancel."""
+
+    def __init__(self, centres: Floats, gamma: float) -> None:
+        self._centres, self._gamma = centres.astype(np.float64), gamma
+        self._squares = np.square(self._centres).sum(axis=1)
+
+    def __call__(self, points: Floats) -> Floats:
+        points = points.astype(np.float64)
+        squares = np.square(points).sum(axis=1, keepdims=True) + self._squares
+        hidden: Floats = np.exp(self._gamma * (2 * points @ self._centres.T - squares))
+        return hidden
 
 
 def sigmoid(logits: Floats) -> Floats:

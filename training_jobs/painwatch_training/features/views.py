@@ -40,8 +40,8 @@ def training_views(
             rgb = _degraded(rgb, rng)
         # The mesh is fitted afresh from a jittered window, so its own errors are trained on too.
         side = len(rgb)
-        x, y = side * (0.5 + rng.normal(0, 0.015, 2))
-        window = Window(x, y, side * rng.uniform(0.94, 1.06), rng.normal(0, 0.04))
+        x, y = side * (0.5 + rng.normal(0, 0.025, 2))
+        window = Window(x, y, side * rng.uniform(0.92, 1.08), rng.normal(0, 0.06))
         picture = Pyramid(rgb)
         yield Portrait.of(picture, mesh.fit(picture, window))
 
