@@ -173,6 +173,17 @@ def test_an_alert_is_dealt_with_by_keyboard_and_a_failed_save_loses_nothing(page
     assert (assessment.score, assessment.alert_was_right, assessment.note) == (1, True, "Settled")
 
 
+def test_the_time_before_admission_is_not_drawn_as_unseen(page, site):
+    sign_in(page, site.url)
+    strip = """async (admitted_ms) => {
+      const { trend } = await import(new URL("charts.js", document.querySelector("script").src));
+      const series = { start_ms: 0, bin_ms: 600000, frames: [90], seen_s: [80], pain_s: [0] };
+      return trend({ ...series, admitted_ms }).querySelector("rect").getAttribute("class");
+    }"""
+    expect(page.get_by_role("link", name="Board")).to_be_visible()
+    assert [page.evaluate(strip, at_ms) for at_ms in (510_000, 0)] == ["seen", "unseen"]
+
+
 def test_another_sites_page_cannot_reach_the_local_server(page, site):
     for headers in ({"Origin": "https://other.example"}, {"Host": "other.example"}):
         assert page.request.post(f"{site.url}/api/me", headers=headers).status == 403

@@ -42,7 +42,9 @@ def timeline(stay_id: StayId, hours: Hours = 12, until_ms: Until = None) -> Seri
     since_ms, until_ms = _span(stay, hours, until_ms)
     minutes_a_bin = -(-hours * 60 // _MOST_BINS)
     minutes = wiring.readings().minutes(stay.id, since_ms, until_ms)
-    return Series.of(minutes, until_ms, minutes_a_bin * MINUTE_MS, -(-hours * 60 // minutes_a_bin))
+    return Series.of(
+        stay, minutes, until_ms, minutes_a_bin * MINUTE_MS, -(-hours * 60 // minutes_a_bin)
+    )
 
 
 @route("GET", "/stays/<stay_id>/events", CLINICIANS)
@@ -69,7 +71,7 @@ def export(stay_id: StayId, hours: Hours = 24, until_ms: Until = None) -> Respon
     writer = csv.DictWriter(text, _COLUMNS)
     writer.writeheader()
     writer.writerows(rows)
-    user().audit(stay, f"exported {hours} hours")
+    user().audit(stay, f"exported {hours} h")
     return Response(200, "text/csv; charset=utf-8", text.getvalue())
 
 

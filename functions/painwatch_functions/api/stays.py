@@ -82,7 +82,7 @@ def region(stay_id: StayId, body: requests.BedRegion) -> StayView:
 @route("POST", "/stays/<stay_id>/baseline", CLINICIANS)
 def take_baseline(stay_id: StayId) -> StayView:
     """Ask for a take of the resting face. It appears as the stay's `draft`."""
-    return _change(stay_id, "took a baseline", partial(care.baseline_asked, now_ms=now_ms()))
+    return _change(stay_id, "asked for a baseline", partial(care.baseline_asked, now_ms=now_ms()))
 
 
 @route("POST", "/stays/<stay_id>/baseline/accept", CLINICIANS)

@@ -52,16 +52,26 @@ class Series(BaseModel):
 
     start_ms: int
     bin_ms: int
+    admitted_ms: int
+    discharged_ms: int | None
     frames: list[int]
     seen_s: list[int]
     pain_s: list[int]
 
     @classmethod
-    def of(cls, minutes: Sequence[Minute], until_ms: int, bin_ms: int, count: int) -> Self:
+    def of(
+        cls, stay: Stay, minutes: Sequence[Minute], until_ms: int, bin_ms: int, count: int
+    ) -> Self:
         start_ms = until_ms - until_ms % MINUTE_MS + MINUTE_MS - count * bin_ms
         bins = binned(minutes, start_ms, bin_ms, count)
         columns = {name: [getattr(b, name) for b in bins] for name in Totals.__annotations__}
-        return cls(start_ms=start_ms, bin_ms=bin_ms, **columns)
+        return cls(
+            start_ms=start_ms,
+            bin_ms=bin_ms,
+            admitted_ms=stay.admitted_ms,
+            discharged_ms=stay.discharged_ms,
+            **columns,
+        )
 
 
 class Summary(BaseModel):
@@ -83,7 +93,7 @@ class Summary(BaseModel):
 
     @classmethod
     def of(cls, stay: Stay, pulse: Pulse, minutes: Sequence[Minute], at_ms: int) -> Self:
-        trend = Series.of(minutes, at_ms, TREND_BIN_MS, TREND_BINS)
+        trend = Series.of(stay, minutes, at_ms, TREND_BIN_MS, TREND_BINS)
         pause, baseline = stay.pause_at(at_ms), stay.placement.baseline
         unused = (
             baseline

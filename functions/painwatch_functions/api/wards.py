@@ -101,7 +101,7 @@ def handover(ward: Ward, hours: Hours = 12, cursor: Cursor = None) -> Handover:
             stay=Summary.of(stay, pulse, minutes, at_ms),
             seen_share=seen_share(stay, totals(minutes).seen_s, since_ms, at_ms),
             pain_s=totals(minutes).pain_s,
-            series=Series.of(minutes, at_ms, hours * HOUR_MS // 60, 60),
+            series=Series.of(stay, minutes, at_ms, hours * HOUR_MS // 60, 60),
             events=Events.of(*events),
         )
         shifts.append(shift)

@@ -67,7 +67,7 @@ export function alertButtons(stay, alert) {
 }
 
 export function pause(stay) {
-  const content = [choice("Turn the camera off for", "minutes", minutes(10, 30, 60, 120), 30), muted("Nothing is sent or scored, and it resumes by itself.")];
+  const content = [choice("Turn the camera off for", "minutes", minutes(10, 30, 60, 120, 240), 30), muted("Nothing is sent or scored, and it resumes by itself.")];
   dialog("Privacy pause", content, "Pause", (form) => post(`/stays/${stay.id}/pause`, { minutes: Number(form.minutes) }));
 }
 

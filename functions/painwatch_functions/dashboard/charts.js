@@ -6,13 +6,15 @@ import { clock, day, duration, when } from "./words.js";
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const pct = (share) => `${(100 * share).toFixed(3)}%`;
-const [MINUTE, UPLOAD_LAG_S] = [60_000, 15];
+const [MINUTE, UPLOAD_LAG_MS] = [60_000, 15_000];
 const TICKS = [10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880].map((minutes) => minutes * MINUTE);
 
 function bars(series, top, height, strip) {
   const [count, binS] = [series.frames.length, series.bin_ms / 1000];
   const column = (from, to) => ({ x: pct(from / count), width: pct((to - from) / count) });
-  const elapsedS = (i) => Math.min(binS, (now() - series.start_ms) / 1000 - i * binS - UPLOAD_LAG_S);
+  const edge = (i) => series.start_ms + i * series.bin_ms;
+  const lastMs = Math.min(now() - UPLOAD_LAG_MS, series.discharged_ms ?? Infinity);
+  const elapsedS = (i) => (Math.min(edge(i + 1), lastMs) - Math.max(edge(i), series.admitted_ms)) / 1000; // of the stay
   const kinds = series.frames.map((frames, i) => (!frames ? "gap" : 2 * series.seen_s[i] > Math.max(elapsedS(i), 0) ? "seen" : "unseen"));
   const shapes = [];
   for (let from = 0, to = 1; to <= count; to++) {
@@ -25,7 +27,7 @@ function bars(series, top, height, strip) {
   series.pain_s.forEach((seconds, i) => {
     if (!seconds) return;
     const tall = Math.max(height * Math.sqrt(seconds / binS), 2); // the root keeps a brief episode visible
-    const title = svg("title", null, `${when(series.start_ms + i * series.bin_ms)}: ${duration(seconds)} flagged`);
+    const title = svg("title", null, `${when(edge(i))}: ${duration(seconds)} flagged`);
     shapes.push(svg("rect", { class: "pain", ...column(i + 0.1, i + 0.9), y: top + height - tall, height: tall }, title));
   });
   return shapes;
