@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from painwatch.errors import PainwatchError
+from painwatch.region import Region
 from painwatch_ops.sagemaker.options import DEFAULT_INSTANCE
 
 Add: TypeAlias = Callable[..., Any]
@@ -26,7 +27,8 @@ def build_parser(exit_on_error: bool = True) -> argparse.ArgumentParser:
         prog="painwatch",
         description="Scores faces for pain. Research software, not a medical device.",
     )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parser.add_argument("--version", action="store_true", help="print it and stop")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for add_commands in (_scoring, _training, _deployment, _cameras, _people, _models):
         add_commands(commands)
     return parser
@@ -44,14 +46,22 @@ def _scoring(commands: Any) -> None:
     add = _command(
         commands, "score", "score images, folders and videos, one row a frame"
     ).add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH")
-    add("--model", type=Path, metavar="DIR", help="a model bundle (default: the starter)")
-    add("--baseline", type=Path, action="append", metavar="IMAGE", help="the person's face at rest")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="an image, a folder or a video")
+    add("--model", metavar="DIR", help="a model bundle (default: starter)")
+    add("--baseline", type=Path, action="append", metavar="IMAGE",
+        help="the person's face at rest; repeat it to average several")  # fmt: skip
+    add("--region", type=_region, metavar="L,T,R,B",
+        help="score only a face within these fractions of the picture")  # fmt: skip
     add("--fps", type=_rate, metavar="N", help="frames a second of video (default: every frame)")
     add("--workers", type=_count, metavar="N", help="threads (default: the cores, up to 8)")
-    add("--format", choices=("table", "csv", "jsonl"), default="table")
+    add("--format", choices=("table", "csv", "jsonl"), default="table", help="default: table")
     add("--plot", type=Path, metavar="FILE", help="draw a timeline (.png, .svg or .pdf)")
-    add("--annotate", type=Path, metavar="FILE", help="a marked copy; a folder for several inputs")
+    add(
+        "--annotate",
+        type=Path,
+        metavar="FILE",
+        help="where to write a marked copy; a folder for several inputs",
+    )
 
     add = _command(commands, "replay", "the alerts that a video's scores would raise").add_argument
     add("scores", type=Path, metavar="SCORES.csv", help="from `score --format csv`")
@@ -97,7 +107,7 @@ def _training(commands: Any) -> None:
 
 def _job_arguments(parser: argparse.ArgumentParser) -> Add:
     add = parser.add_argument
-    add("kind", choices=("elm", "lstm"))
+    add("kind", choices=("elm", "lstm"), help="elm scores each frame alone; lstm follows video")
     add("data", nargs="+", metavar="DATA", help="a manifest, class folders or UNBC; or s3://...")
     add("--preset", choices=("default", "paper"), default="default")
     add("--task", choices=_TASKS, help="what is measured (elm: pain; lstm: the finest label)")
@@ -126,7 +136,13 @@ def _deployment(commands: Any) -> None:
     add("--dry-run", action="store_true", help="only build, which needs no AWS account")
     add("--json", action="store_true", help="print the functions' sizes as JSON")
     add("--yes", action="store_true", help="do not ask")
-    add("--alarm-email", dest="AlarmEmail", metavar="ADDRESS", help="told if the service is unwell")
+    add(
+        "--alarm-email",
+        dest="AlarmEmail",
+        type=_email,
+        metavar="ADDRESS",
+        help="told if the service is unwell",
+    )
     add("--bed-in-notices", dest="BedInNotices", choices=("true", "false"), help="at first false")
     add("--score-concurrency", dest="ScoreConcurrency", type=_count, metavar="N", help="at first 4")
     add("--reserve", dest="ReservedConcurrency", type=_whole, metavar="N",
@@ -240,6 +256,22 @@ def _whole(text: str) -> int:
 
 def _port(text: str) -> int:
     return int(_number(text, int, 0, 65535, "a port from 0 to 65535"))
+
+
+def _region(text: str) -> Region:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+        return Region(left, top, right, bottom)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not left,top,right,bottom from 0 to 1, such as 0.2,0,0.7,1"
+        ) from None
+
+
+def _email(text: str) -> str:
+    if text and "@" not in text:  # an empty one turns the alarms' email off
+        raise argparse.ArgumentTypeError(f"{text!r} is not an email address")
+    return text
 
 
 def _fold(text: str) -> str:

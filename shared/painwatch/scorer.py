@@ -30,7 +30,7 @@ from painwatch.parallel import default_workers, ordered_map
 from painwatch.pyramid import Pyramid
 from painwatch.region import Region
 from painwatch.score import Score
-from painwatch.sources import Frame, frame_rate_of, frames_of, media_files
+from painwatch.sources import Frame, frame_rate_of, frames_of, is_video, media_files
 from painwatch.status import Status
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -81,9 +81,7 @@ class Scorer:
         self, image: Picture, baseline: Baseline | None = None, region: Region | None = None
     ) -> Score:
         """Score a path, a file's bytes, a Pillow image or an RGB uint8 array."""
-        _, sighting, description = self._see(
-            partial(open_picture, image), self._resting(baseline), region
-        )
+        _, sighting, description = self._see(_opener(image), self._resting(baseline), region)
         return self._score(sighting, self._judge.follower()(description, None))
 
     def score_files(
@@ -121,14 +119,16 @@ class Scorer:
         def see(
             run: list[Frame],
         ) -> list[tuple[Frame, Pixels | None, Sighting, Description | None]]:
-            tracker, results = Tracker(self._finders.finder), []
+            tracker = None if run[0].time_s is None else Tracker(self._finders.finder)
+            results = []
             for frame in run:
                 picture, sighting, description = self._see(frame.open, resting, region, tracker)
                 pixels = picture.pixels if observer and picture else None
                 results.append((frame, pixels, sighting, description))
             return results
 
-        seen = chain.from_iterable(ordered_map(see, runs_of(frames), workers or default_workers()))
+        runs = runs_of(frames, join_stills=observer is None)  # an observer's pixels would pile up
+        seen = chain.from_iterable(ordered_map(see, runs, workers or default_workers()))
         follow, source = self._judge.follower(), None
         for frame, pixels, sighting, description in seen:
             if frame.source != source:
@@ -148,7 +148,7 @@ class Scorer:
         features = []
         for number, image in enumerate(images, start=1):
             name = image if isinstance(image, str | os.PathLike) else f"picture {number}"
-            _, sighting, description = self._see(partial(open_picture, image), None, None)
+            _, sighting, description = self._see(_opener(image), None, None)
             if description is None or description.predictions is None:
                 raise BaselineError(f"baseline {name} has no usable face: {sighting}")
             features.append(description.features)
@@ -205,6 +205,8 @@ class Scorer:
         region: Region | None,
         tracker: Tracker | None = None,
     ) -> _Seen:
+        if not isinstance(region, Region | None):
+            raise TypeError("region must be a painwatch.Region(left, top, right, bottom)")
         try:
             picture = opened()
             sighting = look(tracker or self._finders.finder, picture, region)
@@ -232,3 +234,15 @@ class Scorer:
             intensity=None if result.intensity is None else float(result.intensity[0]),
             model=self.model,
         )
+
+
+def _opener(image: Picture) -> Callable[[], Pyramid]:
+    """A wrong argument is an error, where a bad picture only gets a status."""
+    if isinstance(image, list | tuple):
+        raise TypeError("give each picture as an argument of its own, not in a list")
+    if isinstance(image, str | os.PathLike):
+        if not (path := Path(image)).exists():
+            raise PainwatchError(f"{path} does not exist")
+        if path.is_dir() or is_video(path):
+            raise PainwatchError(f"{path} is a folder or a video, and one picture is needed")
+    return partial(open_picture, image)

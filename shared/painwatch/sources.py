@@ -34,6 +34,11 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
+def is_annotated(path: Path) -> bool:
+    """Named as `score --annotate` names its copies, whose marks would change their scores."""
+    return bool(re.search(r"\.annotated(-[0-9]+)?\.(jpg|mp4)$", path.name))
+
+
 def media_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """Files as given, and each folder's images and videos with frame2 before frame10."""
     files = []
@@ -60,7 +65,7 @@ def media_under(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         files = (Path(parent, name) for name in names if not name.startswith("."))
-        found += (file for file in files if file.suffix.lower() in _MEDIA_SUFFIXES)
+        found += (f for f in files if f.suffix.lower() in _MEDIA_SUFFIXES and not is_annotated(f))
     return sorted(found, key=natural_order)
 
 

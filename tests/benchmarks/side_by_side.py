@@ -1,9 +1,10 @@
 """Milliseconds a frame, from JPEG bytes to a reading, on one core, against two alternatives.
 
-python tests/benchmarks/side_by_side.py [PEER_PYTHON FACE_LANDMARKER.task]
+python tests/benchmarks/side_by_side.py [PEER_PYTHON FACE_LANDMARKER.task [VIDEO...]]
 
-PEER_PYTHON is an environment with mediapipe==0.10.21. Every contender has a process of its own and
-the same allocator settings. They take turns, and each one's best round counts.
+PEER_PYTHON is an environment with mediapipe==0.10.21. Each VIDEO is one more scene. Every contender
+has a process of its own and the same allocator settings. They take turns, and each one's best round
+counts.
 """
 
 import os
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count, islice
 from pathlib import Path
 
 ENVIRONMENT = {
@@ -23,28 +25,32 @@ ENVIRONMENT = {
 ROUNDS, FRAMES, STEP_S = 5, 40, 1.0
 
 
-def make_inputs(folder):
+def make_inputs(folder, videos=()):
     """The demo's clips at 720p, which no model here was trained on, as a camera would send them."""
     import cv2
 
     from painwatch.downloads import CALM_CLIP, DISTRESS_CLIP, EMPTY_CLIP, fetch
     from painwatch.sources import frames_of
 
-    for name, clip, fps in (
-        ("calm", CALM_CLIP, 10),
-        ("far", CALM_CLIP, 10),
-        ("distress", DISTRESS_CLIP, 1),
-        ("empty", EMPTY_CLIP, 10),
-    ):
-        frames = [frame.read() for frame in frames_of(fetch(clip), fps)]
+    scenes = {
+        "calm": (fetch(CALM_CLIP), 10),
+        "far": (fetch(CALM_CLIP), 10),
+        "distress": (fetch(DISTRESS_CLIP), 1),
+        "empty": (fetch(EMPTY_CLIP), 10),
+        **{Path(video).name: (Path(video), 3) for video in videos},
+    }
+    for name, (clip, fps) in scenes.items():
+        frames = [frame.read() for frame in islice(frames_of(clip, fps), FRAMES)]
         frames += frames[::-1]
+        size = (round(720 * frames[0].shape[1] / frames[0].shape[0]), 720)
         Path(folder, name).mkdir()
         for number in range(FRAMES):
-            bgr = cv2.resize(frames[number % len(frames)], (1280, 720))[..., ::-1]
+            bgr = cv2.resize(frames[number % len(frames)], size)[..., ::-1]
             if name == "far":  # a face 90 px wide, on a plain wall
                 small = cv2.resize(bgr, (320, 180), interpolation=cv2.INTER_AREA)
                 bgr = cv2.copyMakeBorder(small, 300, 240, 400, 560, 0, value=(160, 175, 180))
             cv2.imwrite(f"{folder}/{name}/{number:03}.jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return list(scenes)
 
 
 def ours(mode, preset="default"):
@@ -133,8 +139,6 @@ def plain(mode):
 
 
 def peer(mode, task):
-    from itertools import count
-
     import cv2
     import mediapipe
     import numpy as np
@@ -168,7 +172,7 @@ def contend(name, *args):
         print(1000 * (time.perf_counter() - started) / len(jpegs), faces, flush=True)
 
 
-def main(peer_python=None, task=None):
+def main(peer_python=None, task=None, *videos):
     contenders = {
         "Default model, stills": [sys.executable, "ours", "stills"],
         "Default model, stream": [sys.executable, "ours", "stream"],
@@ -186,15 +190,15 @@ def main(peer_python=None, task=None):
         )
         for name, (python, *args) in contenders.items()
     }
-    scenes, times = ("calm", "far", "distress", "empty"), {}
+    times = {}
     with tempfile.TemporaryDirectory() as folder:
-        make_inputs(folder)
+        scenes = make_inputs(folder, videos)
         for scene in scenes * ROUNDS:
             for name, process in running.items():
                 print(Path(folder, scene), file=process.stdin, flush=True)
                 ms, faces = process.stdout.readline().split()
                 times.setdefault((name, scene), []).append((float(ms), int(faces)))
-    print("| |", " | ".join(scenes), "|\n|---|---|---|---|---|")
+    print("| |", " | ".join(scenes), "|\n|---" + "|---" * len(scenes) + "|")
     for name, process in running.items():
         process.communicate()
         cells = ("{:.1f} ({})".format(*min(times[name, scene])) for scene in scenes)

@@ -5,6 +5,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -79,6 +80,49 @@ def test_mistakes_stop_the_command_with_the_cause(cli, grimace, tmp_path):
         status, out, err = cli("score", *args)
         assert (status, out) == (2, "")
         assert cause in err
+
+
+@pytest.mark.parametrize("option", ["--annotate", "--plot"])
+def test_an_original_that_follows_an_output_option_is_not_overwritten(option, cli, calm, tmp_path):
+    first, second = (saved(tmp_path / name, calm) for name in ("a.png", "b.png"))
+    status, _, err = cli("score", option, first, second)
+    assert (status, first.read_bytes()) == (2, second.read_bytes())
+    assert "names the file to write" in err
+
+
+def test_outputs_can_be_made_again_and_copies_are_not_scored(cli, calm, tmp_path):
+    saved(tmp_path / "in/a.png", calm)
+    args = ["score", tmp_path / "in", "--annotate", tmp_path / "in", "--plot", tmp_path / "p.png"]
+    first, second = cli(*args)[:2], cli(*args)[:2]
+    assert (tmp_path / "in/a.annotated.jpg").exists()
+    assert first == second
+    assert first[0] == 0
+
+
+def test_a_region_picks_the_patient(cli, calm, grimace, tmp_path):
+    room = saved(tmp_path / "room.png", np.hstack([calm, grimace]))
+    for region, pain in (("0,0,0.5,1", False), ("0.5, 0, 1, 1", True)):
+        out = cli("score", room, "--region", region, "--model", "starter", "--format", "jsonl")[1]
+        assert json_lines(out)[0]["pain"] is pain
+
+
+@pytest.mark.parametrize("region", ["0,0,1", "0,0,640,360", "0.7,0,0.2,1", "bed"])
+def test_a_region_that_is_not_four_fractions_is_refused(region, cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("score", ".", "--region", region)
+    assert "left,top,right,bottom from 0 to 1" in capsys.readouterr().err
+
+
+def test_many_photos_keep_their_order_and_their_own_scores(scorer, calm, grimace, tmp_path):
+    pictures = [calm, np.roll(calm, 9, axis=1), grimace, WALL]
+    files = [saved(tmp_path / f"{n}.jpg", picture) for n, picture in enumerate(pictures)]
+    rows = scorer.score_files(files * 12, workers=2)
+    assert [row.score for row in rows] == [scorer.score(file) for file in files] * 12
+
+
+def test_the_bare_command_shows_the_help_and_can_say_its_version(cli):
+    assert "score images, folders and videos" in cli()[2]
+    assert cli("--version")[1] == f"painwatch {version('painwatch')}\n"
 
 
 def test_the_exit_status_says_when_nothing_could_be_read(cli, calm, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from painwatch import BaselineError, BundleError, Region, Scorer, Status
+from painwatch import BaselineError, BundleError, PainwatchError, Region, Scorer, Status
 from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Detector
@@ -130,6 +130,25 @@ def test_profiles_are_turned_away(data, scorer):
     labelled = (data / "stirling/labels.csv").read_text()
     sides = [file for file in (data / "stirling/images").iterdir() if file.name not in labelled]
     assert sum(row.reason == "turned away" for row in scorer.score_files(sides)) >= 10
+
+
+def test_a_wrong_argument_is_an_error_and_not_a_status(scorer, calm, tmp_path):
+    for path, cause in ((tmp_path / "typo.jpg", "not exist"), (fetch(DISTRESS_CLIP), "a video")):
+        with pytest.raises(PainwatchError, match=cause):
+            scorer.score(path)
+    with pytest.raises(TypeError, match="must be a painwatch"):
+        scorer.score(calm, region=(0, 0, 1, 1))
+    with pytest.raises(TypeError, match="not in a list"):
+        scorer.baseline([calm])
+
+
+def test_a_grey_picture_is_searched_at_every_turn(scorer, calm, monkeypatch):
+    sides, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *a: sides.append(a[2].side) or detect(*a))
+    for picture, passes in ((calm, 1), (cv2.cvtColor(calm, cv2.COLOR_RGB2GRAY), 4)):
+        sides.clear()
+        assert scorer.score(picture).status is Status.OK
+        assert sides.count(calm.shape[1]) == passes
 
 
 def test_a_bug_is_an_error_and_never_no_face(scorer, calm, monkeypatch):

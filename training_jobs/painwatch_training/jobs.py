@@ -74,4 +74,4 @@ def write_dropped(dropped: list[Dropped], path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(["source", "frame", "why"])
         writer.writerows([spreadsheet_text(str(cell)) for cell in astuple(d)] for d in dropped)
-    log.warning("All %d dropped frames are named in %s", len(dropped), path)
+    log.warning("Every dropped frame is named in %s", path)

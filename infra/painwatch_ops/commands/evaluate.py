@@ -5,7 +5,7 @@ from argparse import Namespace
 from itertools import chain, count
 from pathlib import Path
 
-from painwatch_ops.commands.report import show
+from painwatch_ops.commands.report import HTML, show
 from painwatch_ops.output.files import check_output
 from painwatch_ops.sagemaker.options import PREDICTIONS_FILE
 from painwatch_ops.training import open_job
@@ -21,7 +21,7 @@ def run(args: Namespace) -> int:
     inputs = [path for data in args.data for path in (Path(data), Path(data, MANIFEST_NAME))]
     check_output(saved, inputs)
     if args.report:
-        check_output(args.report, [*inputs, saved])
+        check_output(args.report, [*inputs, saved], HTML)
     if result := _on_sagemaker(args) if args.sagemaker else _here(args, saved):
         predictions, facts = result
         predictions.write(saved)

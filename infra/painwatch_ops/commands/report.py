@@ -10,10 +10,12 @@ from painwatch_training.reports.html import render_report
 from painwatch_training.reports.predictions import PredictionTable
 from painwatch_training.reports.summary import Summary, summarise
 
+HTML = (".html", ".htm")
+
 
 def run(args: Namespace) -> int:
     if args.report:
-        check_output(args.report, args.predictions)
+        check_output(args.report, args.predictions, HTML)
     show(PredictionTable.read(*args.predictions, task=args.task), args, {})
     return 0
 

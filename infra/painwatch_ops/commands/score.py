@@ -18,7 +18,7 @@ def run(args: Namespace) -> int:
     inputs = [*files, *(args.baseline or [])]
     timeline = Timeline(args.plot, inputs) if args.plot else None
     annotator = Annotator(args.annotate, files, inputs, args.fps) if args.annotate else None
-    scorer = Scorer.load(args.model)
+    scorer = Scorer.load(None if args.model == "starter" else args.model)
     baseline = scorer.baseline(*args.baseline) if args.baseline else None
 
     # Before the bar takes stderr over.
@@ -28,11 +28,17 @@ def run(args: Namespace) -> int:
         progress = stack.enter_context(progress_bars())
         if annotator:
             stack.callback(annotator.close)
-        write = row_writer(args.format, files)
         rows = scorer.score_files(
-            files, baseline=baseline, fps=args.fps, workers=args.workers, observer=annotator
+            files,
+            baseline=baseline,
+            region=args.region,
+            fps=args.fps,
+            workers=args.workers,
+            observer=annotator,
         )
         for done, row in enumerate(rows, start=1):
+            if done == 1:  # not before: LiteRT's greeting would part the header from the rows
+                write = row_writer(args.format, files)
             write(row)
             progress("frames", done, max(done, total))
             any_read = any_read or row.status is not Status.UNREADABLE

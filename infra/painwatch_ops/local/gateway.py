@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, TypeAlias
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from painwatch.errors import PainwatchError
 from painwatch_ops.local.stack import LocalStack
 
 Claims: TypeAlias = dict[str, str]
@@ -91,7 +92,10 @@ class Server(ThreadingHTTPServer):
     gateway: Gateway
 
     def __init__(self, port: int = 0) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
+        try:
+            super().__init__(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            raise PainwatchError(f"cannot serve on port {port}: {error.strerror}") from error
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     @contextmanager

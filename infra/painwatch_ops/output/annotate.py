@@ -13,9 +13,9 @@ from painwatch.errors import PainwatchError
 from painwatch.faces.sighting import Sighting
 from painwatch.images import encode_image
 from painwatch.scorer import FrameScore
-from painwatch.sources import is_video
+from painwatch.sources import is_annotated, is_video
 from painwatch.videos import Video
-from painwatch_ops.output.files import check_outputs
+from painwatch_ops.output.files import check_outputs, refuse_to_replace
 from painwatch_ops.output.rows import verdict
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,8 @@ class Annotator:
             for source, path in self._targets.items()
         }
         check_outputs(suffixes_of, inputs)
+        if target.is_file() and not is_annotated(target):  # as after `--annotate *.jpg`
+            refuse_to_replace(target, "--annotate")
         self._fps = fps
         self._film: _Film | None = None
 

@@ -23,6 +23,14 @@ def check_outputs(suffixes_of: Mapping[Path, Collection[str]], inputs: Iterable[
         path.parent.mkdir(parents=True, exist_ok=True)
 
 
+def refuse_to_replace(path: Path, option: str) -> None:
+    """For a file that may be an original, taken for the option's value by a slip."""
+    if path.stat().st_size:
+        raise PainwatchError(
+            f"{option} names the file to write, and {path} exists. Name another, or delete it."
+        )
+
+
 def _identity(path: Path) -> tuple[int, int]:
     """Equal for every name and link of one file."""
     stat = path.stat()

@@ -8,6 +8,7 @@ def print_summary(summary: Summary, groups: bool = False) -> None:
     print(f"Protocol: {printable(summary['protocol'])}. Task: {summary['task']}.")
     if dropped := summary.get("dropped"):
         print("Dropped:", ", ".join(f"{count} {why}" for why, count in dropped.items()))
+    print('"Always zero" is what answering "no pain" to every frame would get.')
     line = "{:13} {:>7} {:>16} {:>13} {:>12}".format
     for title, results in sections(summary).items():
         print(f"\n{title}: {results['frames']} frames of {results['subjects']} subjects")

@@ -12,7 +12,7 @@ import numpy as np
 
 from painwatch.scorer import FrameScore
 from painwatch.sources import is_video
-from painwatch_ops.output.files import check_output
+from painwatch_ops.output.files import check_output, refuse_to_replace
 from painwatch_ops.output.terminal import printable
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ _STILLS = ""  # they share one panel
 class Timeline:
     def __init__(self, path: Path, inputs: Sequence[Path]) -> None:
         check_output(path, inputs, (".png", ".svg", ".pdf"))
+        if path.suffix.lower() == ".png" and path.exists() and not _is_plot(path):
+            refuse_to_replace(path, "--plot")
         self._path = path
         self._panels: dict[str, array[float]] = defaultdict(lambda: array("d"))  # x, y, x, y...
 
@@ -53,6 +55,11 @@ class Timeline:
         figure.savefig(self._path, dpi=130)
 
 
+def _is_plot(png: Path) -> bool:
+    with png.open("rb") as file:
+        return b"Software\0Matplotlib" in file.read(128)
+
+
 def _draw(axes: "Axes", source: str, points: "array[float]", threshold: float) -> None:
     x, probability = np.array(points).reshape(-1, 2).T
     half = float(np.median(np.diff(x))) / 2 if len(x) > 1 else 0.5
@@ -66,5 +73,6 @@ def _draw(axes: "Axes", source: str, points: "array[float]", threshold: float) -
     axes.plot(x[flagged], probability[flagged], "^", color="#c2410c", markersize=5, label="flagged")
     axes.axhline(threshold, color="#c2410c", linestyle="--", linewidth=1, label="threshold")
     axes.set(ylim=(-0.03, 1.03), xlabel="image, in order" if source == _STILLS else "seconds")
+    axes.locator_params(axis="x", integer=source == _STILLS, min_n_ticks=1)
     axes.set_title(printable(source) or "images", loc="left", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)

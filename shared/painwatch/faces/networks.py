@@ -125,11 +125,12 @@ def _candidates(
 
 def _trimmed_view(picture: Pyramid, window: Window, side_px: int) -> tuple[Floats, int, int]:
     """The window's map to the picture, width and height, less the bands that lie outside it."""
-    right, bottom = picture.width - 1, picture.height - 1
-    corners = np.array([(0, 0), (right, 0), (0, bottom), (right, bottom)]) - (window.x, window.y)
-    needed = 2 * np.abs(corners @ rotation(window.angle)).max(axis=0) * side_px / window.side
+    across = max(window.x, picture.width - 1 - window.x) * 2 * side_px / window.side
+    down = max(window.y, picture.height - 1 - window.y) * 2 * side_px / window.side
+    cos, sin = abs(math.cos(window.angle)), abs(math.sin(window.angle))
     width, height = (
-        min((int(px) // _COARSEST_STRIDE_PX + 1) * _COARSEST_STRIDE_PX, side_px) for px in needed
+        min((int(px) // _COARSEST_STRIDE_PX + 1) * _COARSEST_STRIDE_PX, side_px)
+        for px in (cos * across + sin * down, sin * across + cos * down)
     )
     to_picture = window.to_picture(side_px)
     to_picture[:, 2] += to_picture[:, :2] @ ((side_px - width) / 2, (side_px - height) / 2)

@@ -21,10 +21,15 @@ _RUN_PIXELS = 25_000_000  # of frames that are decoded already, which bounds a r
 _THUMBNAIL_PX, _STILL_LEVELS = 160, 12  # a face that can be found spans 8 px of it
 
 
-def runs_of(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+def runs_of(frames: Iterable[Frame], join_stills: bool = False) -> Iterator[list[Frame]]:
+    """Stills are never tracked, but a thread is busier when it is handed several at once."""
     run: list[Frame] = []
-    for frame in frames:
-        if run and not (len(run) < RUN_FRAMES and _belongs(frame, run)):
+    for count, frame in enumerate(frames):
+        if run and join_stills and frame.time_s is None and run[0].time_s is None:
+            belongs = len(run) < count // RUN_FRAMES  # a few still spread over all the threads
+        else:
+            belongs = bool(run) and _belongs(frame, run)
+        if run and not (belongs and len(run) < RUN_FRAMES):
             yield run
             run = []
         run.append(frame)
