@@ -33,7 +33,7 @@ check-template: .venv/tools/aws-sam-cli .venv/tools/checkov
 openapi: .venv/demo.installed
 	$(BIN)/python -m painwatch_functions.api > docs/openapi.json
 
-# For MediaPipe too: PEER="its/bin/python face_landmarker.task".
+# For MediaPipe too: PEER="its/bin/python face_landmarker.task", and any videos to add as scenes.
 bench: .venv/dev.installed
 	$(BIN)/python tests/benchmarks/speed.py
 	$(BIN)/python tests/benchmarks/side_by_side.py $(PEER)
@@ -44,6 +44,7 @@ bench: .venv/dev.installed
 # These two need the datasets that docs/model-card.md names: DATA="stirling london yale".
 accuracy: .venv/dev.installed
 	$(BIN)/python tests/benchmarks/accuracy.py $(DATA)
+	$(BIN)/python tests/benchmarks/rooms.py $(DATA)
 
 starter: .venv/dev.installed
 	$(BIN)/painwatch train elm $(DATA) --out shared/painwatch/starter

@@ -154,8 +154,7 @@ def main(fits=True):
             "score 720p/0.jpg",
             "score bomb.png",
             "score 720p",
-            "score many --workers 1",
-            "score many --workers 2",
+            *("score many --workers 1", "score many --workers 2") * 3,  # a shared machine wavers
             "score short.mp4",
             "score long.mp4",
             "score long.mp4 --fps 1",
