@@ -83,8 +83,7 @@ def test_the_deployed_densenet_matches_torchvision(preset, shape, scorer, bundle
     network.get_submodule(recipe.layer).register_forward_hook(lambda *a: maps.append(a[2].clone()))
     with torch.no_grad():
         network(torch.from_numpy(crop).expand(1, 3, -1, -1))
-    highest = torch.nn.functional.max_pool2d(maps[0], recipe.spread, 1, recipe.spread // 2)
-    expected = torch.nn.functional.avg_pool2d(highest, recipe.pool)[0]
+    expected = torch.nn.functional.avg_pool2d(maps[0], recipe.pool)[0]
 
     assert expected.shape == shape
     deployed = Backbone(with_weights(graph, recipe))(crop)
@@ -94,5 +93,5 @@ def test_the_deployed_densenet_matches_torchvision(preset, shape, scorer, bundle
 def test_the_starter_is_the_default_recipe_and_ships_no_densenet_weights(bundle):
     assert bundle.recipe == DEFAULT.recipe
     tensors = onnx.load_model_from_string(bundle.graph).graph.initializer
-    assert len(tensors) > 25
+    assert len(tensors) > 50
     assert not any(tensor.raw_data or tensor.float_data for tensor in tensors)

@@ -31,8 +31,7 @@ class Recipe(Framing):
     sfcm_weighted: bool  # a pixel votes with its edge strength, not with 1
     backbone: str
     layer: str  # torchvision's name for it
-    spread: int  # each place in the layer's map takes the highest value in a square of this side
-    pool: int  # and the map is then averaged over squares of this side
+    pool: int  # side of the squares that the layer's map is averaged over
 
     @property
     def sfcm_codes(self) -> int:

@@ -48,9 +48,8 @@ DEFAULT = Preset(
         sfcm_signed=False,
         sfcm_weighted=True,
         backbone="densenet201",
-        layer="features.denseblock1.denselayer3.relu2",
-        spread=3,
-        pool=4,
+        layer="features.transition1",
+        pool=2,
     ),
     search=Search(components=(640,), gamma=(0.05,), cost=(1, 4, 10, 20, 50)),
     hidden=384,
@@ -76,7 +75,6 @@ PAPER = Preset(
         sfcm_weighted=False,
         backbone="densenet201",
         layer="features.denseblock3.denselayer9.norm2",  # Keras's conv4_block9_1_bn
-        spread=1,
         pool=1,
     ),
     search=Search(

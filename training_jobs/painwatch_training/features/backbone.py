@@ -35,11 +35,7 @@ class CutBackbone(nn.Module):
         super().__init__()
         # Later layers are dropped, and with them the in-place ReLU that would overwrite the map.
         self.body = create_feature_extractor(pretrained(recipe.backbone), {recipe.layer: "map"})
-        self.pool = nn.Sequential()
-        if recipe.spread > 1:
-            self.pool.append(nn.MaxPool2d(recipe.spread, stride=1, padding=recipe.spread // 2))
-        if recipe.pool > 1:
-            self.pool.append(nn.AvgPool2d(recipe.pool))
+        self.pool = nn.AvgPool2d(recipe.pool) if recipe.pool > 1 else nn.Identity()
         self.eval()
 
     def forward(self, crops: Tensor) -> Tensor:
