@@ -88,7 +88,7 @@ def open_bytes(data: bytes) -> Pyramid:
     # OpenCV's TIFF decoder turns the picture upright whatever the flags say.
     decode = partial(_decode, data, header.format, 1 if header.format == "TIFF" else orientation)
     side_px = max(header.size)
-    if header.format not in ("JPEG", "MPO") or side_px < _HALVES_FIRST_FROM_PX:
+    if header.format not in ("JPEG", "MPO"):
         return Pyramid(decode(0))
     if side_px >= 2 * _ENOUGH_SIDE_PX:
         return Pyramid(decode(1 if side_px < 4 * _ENOUGH_SIDE_PX else 2))
@@ -99,15 +99,23 @@ def open_bytes(data: bytes) -> Pyramid:
 class _Jpeg(Pyramid):
     """Decoded whole or at half its size, whichever is used first. A near face needs no more."""
 
-    def __init__(self, decode: Callable[[int], Pixels], width: int, height: int) -> None:
+    def __init__(self, decode: Callable[..., Pixels], width: int, height: int) -> None:
         self._decode, self.width, self.height, self._levels = decode, width, height, {}
 
+    def without_colour(self) -> Pyramid:
+        return _Jpeg(partial(self._decode, mode=cv2.IMREAD_GRAYSCALE), self.width, self.height)
+
     def _make(self, level: int) -> Pixels:
-        return self._decode(level) if level < 2 and 0 not in self._levels else super()._make(level)
+        halves = max(self.width, self.height) >= _HALVES_FIRST_FROM_PX and 0 not in self._levels
+        return (
+            self._decode(level) if level == 0 or (level == 1 and halves) else super()._make(level)
+        )
 
 
-def _decode(data: bytes, form: str | None, orientation: int, halvings: int) -> Pixels:
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[halvings]
+def _decode(
+    data: bytes, form: str | None, orientation: int, halvings: int, mode: int = cv2.IMREAD_COLOR_RGB
+) -> Pixels:
+    flags = mode | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[halvings]
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error as error:

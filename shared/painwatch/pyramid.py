@@ -25,6 +25,10 @@ class Pyramid:
         red, _, blue = cv2.split(cv2.resize(smallest, (32, 32), interpolation=cv2.INTER_NEAREST))
         return cv2.norm(red, blue, cv2.NORM_INF) < _GREY_LEVELS
 
+    def without_colour(self) -> "Pyramid":
+        """For a reader that needs none: in grey, if that is quicker to decode."""
+        return self
+
     def halved(self, times: int) -> Pixels:
         level = self._nearest(times)
         if level not in self._levels:
@@ -44,7 +48,8 @@ class Pyramid:
         to_level[:, 2] += 0.5 / 2**level - 0.5  # pixel centres move when a picture is halved
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         source = self.halved(level)
-        return cv2.warpAffine(source, to_level, (width, height), flags=flags, borderMode=border)
+        view = cv2.warpAffine(source, to_level, (width, height), flags=flags, borderMode=border)
+        return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
 
     def _nearest(self, level: int) -> int:
         return min(max(level, 0), min(self.height, self.width).bit_length() - 1)

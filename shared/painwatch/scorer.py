@@ -119,11 +119,14 @@ class Scorer:
         def see(
             run: list[Frame],
         ) -> list[tuple[Frame, Pixels | None, Sighting, Description | None]]:
-            tracker = None if run[0].time_s is None else Tracker(self._finders.finder)
+            in_colour = self._judge.framing.in_colour
+            tracker = None if run[0].time_s is None else Tracker(self._finders.finder, in_colour)
             results = []
             for frame in run:
                 picture, sighting, description = self._see(frame.open, resting, region, tracker)
                 pixels = picture.pixels if observer and picture else None
+                if observer and picture and sighting.portrait and tracker:  # it may be grey
+                    sighting = replace(sighting, portrait=Portrait.of(picture, sighting.faces[0]))
                 results.append((frame, pixels, sighting, description))
             return results
 

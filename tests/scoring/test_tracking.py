@@ -6,7 +6,10 @@ import pytest
 
 from painwatch import Region
 from painwatch.faces.networks import Detector
-from support import WALL, write_video
+from painwatch.monitor.uploads import UploadedFrame
+from painwatch.services.ingest import decoded_on_demand
+from painwatch.sources import frames_of
+from support import WALL, encoded, write_video
 
 
 def rows_of(scorer, frames, path, fps=1, **options):
@@ -16,13 +19,12 @@ def rows_of(scorer, frames, path, fps=1, **options):
 def test_a_steady_face_is_searched_for_once_in_five_seconds_and_scores_alike(
     scorer, calm, tmp_path, monkeypatch
 ):
-    alone, searches, detect = scorer.score(calm), [], Detector.detect
+    searches, detect = [], Detector.detect
     monkeypatch.setattr(Detector, "detect", lambda *args: searches.append(1) or detect(*args))
     rows = rows_of(scorer, [calm] * 12, tmp_path)
     assert len(searches) == 3
-    assert [row.pain_probability for row in rows] == pytest.approx(
-        [alone.pain_probability] * 12, abs=0.04
-    )
+    alone = [scorer.score(frame.read()).pain_probability for frame in frames_of(tmp_path / "v.avi")]
+    assert [row.pain_probability for row in rows] == pytest.approx(alone, abs=0.04)
 
 
 def test_a_visitor_is_noticed_within_five_seconds_and_never_scored(scorer, calm, grimace, tmp_path):
@@ -60,3 +62,22 @@ def test_a_face_is_not_followed_out_of_the_bed_region(scorer, calm, tmp_path):
     frames = [np.roll(calm, 12 * step, axis=1) for step in range(10)]
     rows = rows_of(scorer, frames, tmp_path, fps=10, region=Region(0, 0, 0.58, 1))
     assert (rows[0].status, rows[-1].status) == ("ok", "no_face")
+
+
+@pytest.mark.parametrize("size", [(640, 360), (1280, 720)])
+def test_a_cameras_jpegs_are_followed_in_grey_and_shown_in_colour(size, scorer, calm, monkeypatch):
+    jpeg, decoded, portraits, decode = encoded(cv2.resize(calm, size)), [], [], cv2.imdecode
+    frames = [UploadedFrame(1000 * n, "", jpeg) for n in range(4)]
+    frames.append(UploadedFrame(4000, "", jpeg[: len(jpeg) // 2]))
+    monkeypatch.setattr(cv2, "imdecode", lambda *a: decoded.append(r := decode(*a)) or r)
+    *rows, cut = scorer.score_frames(decoded_on_demand(frames))
+    assert [pixels.ndim for pixels in decoded[:4]] == [3, 2, 2, 2]
+    assert cut.status == "unreadable"
+    alone = scorer.score(jpeg).pain_probability
+    assert [row.pain_probability for row in rows] == pytest.approx([alone] * 4, abs=0.04)
+
+    watched = scorer.score_frames(
+        decoded_on_demand(frames[:4]), observer=lambda *a: portraits.append(a[2].portrait.rgb)
+    )
+    assert list(watched) == rows
+    assert all(np.ptp(rgb, axis=2).mean() > 5 for rgb in portraits)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 from painwatch.faces.geometry import Window
 from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
@@ -16,10 +17,16 @@ _RIVAL = 0.15  # another turn this near the best may be the right one
 # 13, and other things mostly below 0.
 _PLAUSIBLE, CONFIRMED, CLEAR, SURELY_UPRIGHT, _CERTAIN = 0.0, 5.0, 10.0, 16.0, 20.0
 _MAX_TILT = math.radians(20)
-_MAX_DRIFT = 0.15  # of the window's side, from one frame to the next
 _CLOSE_MARGIN = 1.25  # a close view's side, in those of the window that it shows
 _CLOSE_VIEW_PX, _HINT_VIEW_PX = 64, 48
 WELL_SEEN_PX = 32  # the detector's box for a smaller window is too rough for the mesh
+
+# How far two windows may differ: shift and growth in sides, and turn in radians.
+_Limits: TypeAlias = tuple[float, float, float]
+_NEAR = (0.15, 0.15, _MAX_TILT / 2)  # from one frame to the next
+# A fit this near to where the mesh looked is not repeated. The first is strict, or a photo's score
+# would depend on how it was saved.
+_SETTLED, _SETTLED_FOLLOWING = (0.02, 0.1, 0.1), (0.06, 0.12, 0.15)
 
 
 class Fitter:
@@ -30,10 +37,10 @@ class Fitter:
         """The same face a moment later, if it has moved little and the mesh is still as sure."""
 
         def is_near(moved: Face) -> bool:
-            near = _agree(face.window, moved.window, _MAX_DRIFT, _MAX_DRIFT, _MAX_TILT / 2)
+            near = _agree(face.window, moved.window, *_NEAR)
             return near and moved.presence >= _PLAUSIBLE
 
-        moved = self._settle(picture, face.window, is_near)
+        moved = self._settle(picture, face.window, is_near, _SETTLED_FOLLOWING)
         sure = moved.presence >= min(SURELY_UPRIGHT, max(face.presence - 1, CLEAR))
         return moved if sure and is_near(moved) else None
 
@@ -78,14 +85,17 @@ class Fitter:
                 return face
         return replace(face, presence=CONFIRMED)
 
-    def _settle(self, picture: Pyramid, window: Window, hopeful: Callable[[Face], bool]) -> Face:
-        """Fit the mesh, and again from its own outline while that is somewhere else.
-
-        Within these limits, a score hardly depends on where the mesh looked.
-        """
+    def _settle(
+        self,
+        picture: Pyramid,
+        window: Window,
+        hopeful: Callable[[Face], bool],
+        limits: _Limits = _SETTLED,
+    ) -> Face:
+        """Fit the mesh, and again from its own outline while that is somewhere else."""
         face = self._mesh.fit(picture, window)
         for _ in range(2):
-            if _agree(window, face.window, shift=0.06, growth=0.12, turn=0.15) or not hopeful(face):
+            if _agree(window, face.window, *limits) or not hopeful(face):
                 break
             window = face.window
             face = self._mesh.fit(picture, window)

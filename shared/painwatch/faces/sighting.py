@@ -26,8 +26,11 @@ class Sighting:
 
 
 def look(finder: FaceFinder | Tracker, picture: Pyramid, region: Region | None = None) -> Sighting:
-    faces = tuple(finder.find(picture, region or Region()))
-    if not faces:
+    if isinstance(finder, Tracker):
+        found, picture = finder.find(picture, region or Region())
+    else:
+        found = finder.find(picture, region or Region())
+    if not (faces := tuple(found)):
         return Sighting(Status.NO_FACE)
     if len(faces) > 1:
         return Sighting(Status.MULTIPLE_FACES, faces=faces)

@@ -48,26 +48,29 @@ def _belongs(frame: Frame, run: list[Frame]) -> bool:
 
 
 class Tracker:
-    """Finds faces as its finder does, but for the frames of one run, in order."""
+    """Finds faces in the frames of one run, in order."""
 
-    def __init__(self, finder: FaceFinder) -> None:
-        self._finder = finder
+    def __init__(self, finder: FaceFinder, in_colour: bool) -> None:
+        """The detector needs colour, but the mesh can follow a face without."""
+        self._finder, self._in_colour = finder, in_colour
         self._face: Face | None = None
         self._empty: Pyramid | None = None  # the last picture that was searched in vain
 
-    def find(self, picture: Pyramid, region: Region) -> list[Face]:
+    def find(self, picture: Pyramid, region: Region) -> tuple[list[Face], Pyramid]:
+        """The faces, and the form of the picture that they were seen in."""
         if self._face:
+            seen = picture if self._in_colour else picture.without_colour()
             # The finest level first, so that a JPEG is decoded once.
-            picture.halved(picture.level_for(self._face.window.side / PORTRAIT_PX))
-            if face := self._finder.follow(picture, self._face, region):
+            seen.halved(seen.level_for(self._face.window.side / PORTRAIT_PX))
+            if face := self._finder.follow(seen, self._face, region):
                 self._face = face
-                return [face]
+                return [face], seen
         if self._empty and _looks_the_same(self._empty, picture):
-            return []
+            return [], picture
         faces = self._finder.find(picture, region, thorough=self._empty is None)
         self._face = faces[0] if len(faces) == 1 else None
         self._empty = None if faces else picture
-        return faces
+        return faces, picture
 
 
 def _looks_the_same(a: Pyramid, b: Pyramid) -> bool:

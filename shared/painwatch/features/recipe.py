@@ -15,8 +15,12 @@ class Framing:
     lighting: str  # "levelled" is grey with local contrast evened out; "colour" is as taken
 
     @property
+    def in_colour(self) -> bool:
+        return self.lighting == "colour"
+
+    @property
     def crop_shape(self) -> tuple[int, int, int]:
-        return 1 if self.lighting == "levelled" else 3, self.height, self.width
+        return 3 if self.in_colour else 1, self.height, self.width
 
     def __post_init__(self) -> None:
         _check(self.alignment, ("spline", "similarity"))

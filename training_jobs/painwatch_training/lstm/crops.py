@@ -89,7 +89,7 @@ def make_crops(clips: Sequence[Clip], framing: Framing, workers: int, progress: 
 
     def crop_run(job: tuple[int, list[Frame]]) -> list[tuple[int, Cropped, Pixels | None]]:
         """Followed from frame to frame as in scoring, so that both see the same crops."""
-        (number, run), tracker = job, Tracker(finders.finder)
+        (number, run), tracker = job, Tracker(finders.finder, framing.in_colour)
         return [(number, *_crop(frame, clips[number], tracker, framing)) for frame in run]
 
     jobs = ((number, run) for number in todo for run in runs_of(clips[number].frames()))
