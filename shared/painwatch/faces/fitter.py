@@ -26,7 +26,7 @@ _Limits: TypeAlias = tuple[float, float, float]
 _NEAR = (0.15, 0.15, _MAX_TILT / 2)  # from one frame to the next
 # A fit this near to where the mesh looked is not repeated. The first is strict, or a photo's score
 # would depend on how it was saved.
-_SETTLED, _SETTLED_FOLLOWING = (0.02, 0.1, 0.1), (0.06, 0.12, 0.15)
+_SETTLED, _SETTLED_FOLLOWING = (0.03, 0.1, 0.1), (0.06, 0.12, 0.15)
 
 
 class Fitter:
@@ -79,7 +79,7 @@ class Fitter:
                 if attempt and not same:
                     break
                 candidate = same[0] if same else candidate
-            face = self._settle(picture, candidate.window, _at_least(least))
+            face = self._settle(picture, candidate.for_mesh, _at_least(least))
             window = face.window
             if face.presence < CONFIRMED or _turn(candidate.seen_at, window) < _MAX_TILT:
                 return face

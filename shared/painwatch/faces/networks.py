@@ -19,6 +19,8 @@ _STRIDE_PX = 4  # the detector has one anchor in each cell
 _COARSEST_STRIDE_PX = 32
 _MARGIN = 1.5  # the mesh expects a window this many times the face's box
 _DETECTED_MARGIN = 1.6  # the detector's box is a little smaller than the mesh's
+# The mesh's centre, as a weighted sum of the detector's eyes, nose, mouth and ears. By least squares.
+_CENTRE_WEIGHTS = np.array([-0.14, -0.14, 0.6, -0.08, 0.38, 0.38])
 _MAX_GAIN = 8.0
 _MAX_CANDIDATES = 8  # in one view; bounds the time spent on a crowd
 SAME_FACE = 0.3  # windows closer than this show one face
@@ -34,6 +36,7 @@ class Candidate:
     confidence: float
     seen_at: float  # the angle of the view that it was found in
     seen_px: float  # its window's side in that view
+    for_mesh: Window  # placed by the face's points, which spares most second fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,22 +107,27 @@ def _candidates(
         return []
     # Points are complex numbers here, so that turning and scaling them is one product.
     step, origin = complex(*to_picture[:, 0]), complex(*to_picture[:, 2])
-    offsets, sizes, left_eyes, right_eyes = boxes[rows, columns].view(np.complex64).T[:4]
+    found = boxes[rows, columns].view(np.complex64).T
+    offsets, sizes, left_eyes, right_eyes = found[:4]
     centres = offsets + (columns + rows * 1j) * _STRIDE_PX + (_STRIDE_PX - 1) / 2 * (1 + 1j)
     sides = _DETECTED_MARGIN * np.maximum(sizes.real, sizes.imag)
     confidences = 1 / (1 + np.exp(-logits[rows, columns]))
 
     # Neighbouring anchors see the same face; their weighted mean is steadier than the best.
-    anchors = np.column_stack([centres, sides, right_eyes - left_eyes])
+    anchors = np.array([centres, sides, right_eyes - left_eyes, _CENTRE_WEIGHTS @ found[2:] - offsets])
     candidates: list[Candidate] = []
     votes = confidences**4 * (sides * abs(step) > 1)
     while len(candidates) < _MAX_CANDIDATES and votes[best := votes.argmax()]:
         near = np.abs(centres - centres[best]) < SAME_FACE * sides[best]
-        centre, side, eye_line = (votes[near] @ anchors[near] / votes[near].sum()).tolist()
-        votes[near] = 0
+        weights = votes * near
+        centre, side, eye_line, shift = (anchors @ weights / weights.sum()).tolist()
+        votes -= weights
         centre = origin + step * centre
         window = Window(centre.real, centre.imag, abs(step * side), cmath.phase(step * eye_line))
-        candidates.append(Candidate(window, float(confidences[best]), cmath.phase(step), side.real))
+        centre += step * shift
+        for_mesh = Window(centre.real, centre.imag, window.side, window.angle)
+        seen_at = cmath.phase(step)
+        candidates.append(Candidate(window, float(confidences[best]), seen_at, side.real, for_mesh))
     return candidates
 
 
