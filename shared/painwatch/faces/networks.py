@@ -16,10 +16,10 @@ from painwatch.pyramid import Pyramid
 
 _INPUT_PX = 192
 _STRIDE_PX = 4  # the detector has one anchor in each cell
-_COARSEST_STRIDE_PX = 32
+_COARSEST_STRIDE_PX = 32  # a view that ends in half of such a cell loses small, turned faces
 _MARGIN = 1.5  # the mesh expects a window this many times the face's box
 _DETECTED_MARGIN = 1.6  # the detector's box is a little smaller than the mesh's
-# The mesh's centre, as a weighted sum of the detector's eyes, nose, mouth and ears. By least squares.
+# The mesh's centre as a weighted sum of the detector's eyes, nose, mouth and ears, by least squares
 _CENTRE_WEIGHTS = np.array([-0.14, -0.14, 0.6, -0.08, 0.38, 0.38])
 _MAX_GAIN = 8.0
 _MAX_CANDIDATES = 8  # in one view; bounds the time spent on a crowd
@@ -66,7 +66,7 @@ def _brightened(view: Pixels, metered: Pixels, black: float = 0.0) -> Floats:
 
 
 class Detector:
-    """Its time goes by the size of its view, so it has a network for each size that is used."""
+    """Its time goes by the size of its view, so it has a network, of 10 MB, for each size used."""
 
     def __init__(self, model: bytes) -> None:
         self._network = cache(partial(_resized_detector, model))
@@ -114,7 +114,9 @@ def _candidates(
     confidences = 1 / (1 + np.exp(-logits[rows, columns]))
 
     # Neighbouring anchors see the same face; their weighted mean is steadier than the best.
-    anchors = np.array([centres, sides, right_eyes - left_eyes, _CENTRE_WEIGHTS @ found[2:] - offsets])
+    anchors = np.array(
+        [centres, sides, right_eyes - left_eyes, _CENTRE_WEIGHTS @ found[2:] - offsets]
+    )
     candidates: list[Candidate] = []
     votes = confidences**4 * (sides * abs(step) > 1)
     while len(candidates) < _MAX_CANDIDATES and votes[best := votes.argmax()]:

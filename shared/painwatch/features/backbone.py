@@ -9,6 +9,8 @@ from painwatch.downloads import cache_folder, fetch
 from painwatch.features.recipe import BACKBONE_WEIGHTS, Recipe
 from painwatch.litert import Network
 
+_CONVERSION = 2  # raise it with each change to the conversion, so that cached ones are made anew
+
 
 class Backbone(Network):
     def __call__(self, crop: Floats) -> Floats:
@@ -19,7 +21,7 @@ class Backbone(Network):
 def with_weights(graph: bytes, recipe: Recipe) -> bytes:
     """A weight-free ONNX graph, filled by tensor name. The result is cached under its own hash."""
     weights, (channels, _, _) = BACKBONE_WEIGHTS[recipe.backbone], recipe.crop_shape
-    source = graph + f"{weights.sha256} {channels}".encode()
+    source = graph + f"{weights.sha256} {channels} {_CONVERSION}".encode()
     prefix = f"backbone-{hashlib.sha256(source).hexdigest()[:16]}"
 
     def name_of(model: bytes) -> str:
