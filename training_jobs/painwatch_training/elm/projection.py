@@ -7,8 +7,6 @@ from torch import Tensor
 
 from painwatch.features.recipe import Recipe
 
-_DAMPED_FROM = 0.025  # a component with this share of the variance counts half
-
 
 @dataclass(frozen=True)
 class Projection:
@@ -55,18 +53,11 @@ def principal_axes(centred: Tensor, count: int, generator: torch.Generator) -> T
 def joint_projection(
     sample: Tensor, scale: Tensor, components: int, generator: torch.Generator
 ) -> Projection:
-    """One PCA over all inputs, weighted by `scale` and brought to a total variance of 1.
-
-    The strongest components say most of who a person is and how they are lit, so they are damped.
-    """
+    """One PCA over all inputs, weighted by `scale` and brought to a total variance of 1."""
     mean = sample.mean(0)
     scale = scale / _total(sample.std(0) * scale)
-    centred = (sample - mean).mul_(scale)
-    axes = principal_axes(centred, components, generator)
-    variances = _spreads(centred @ axes).square()
-    damping = _DAMPED_FROM / (_DAMPED_FROM + variances)
-    damping /= 1 - (variances * (1 - damping)).sum()
-    return Projection(mean, scale, [(slice(None), (axes * damping.sqrt()).half().float())])
+    axes = principal_axes((sample - mean).mul_(scale), components, generator)
+    return Projection(mean, scale, [(slice(None), axes)])
 
 
 class FusedProjections:
