@@ -10,7 +10,7 @@ from PIL import Image
 from painwatch import BaselineError, BundleError, PainwatchError, Region, Scorer, Status
 from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.faces.geometry import Window
-from painwatch.faces.networks import Detector
+from painwatch.faces.networks import Detector, Mesh
 from painwatch.model.bundle import PLAIN
 from painwatch.model.folder import DETECTOR_FILE
 from painwatch.pyramid import Pyramid
@@ -104,6 +104,15 @@ def test_one_pass_over_the_room_finds_a_small_patient_any_way_up_beside_a_visito
     monkeypatch.setattr(Detector, "detect", lambda *a: sides.append(a[2].side) or detect(*a))
     assert scorer.score(room).status is Status.MULTIPLE_FACES
     assert sides.count(room.shape[1]) == 1
+
+
+def test_most_faces_need_one_fit_of_the_mesh(scorer, monkeypatch):
+    fits, fit = [], Mesh.fit
+    monkeypatch.setattr(Mesh, "fit", lambda *args: fits.append(1) or fit(*args))
+    photos = [frame.read() for frame in frames_of(fetch(DISTRESS_CLIP), 2)]
+    for photo in photos:
+        scorer.score(photo)
+    assert len(photos) <= len(fits) < 1.45 * len(photos)
 
 
 def test_a_face_that_fills_the_picture_is_found(scorer, calm, monkeypatch):
