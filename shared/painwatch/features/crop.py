@@ -26,9 +26,9 @@ _IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 def crop_face(portrait: Portrait, framing: Framing) -> Floats:
     """(channels, height, width) with values of about unit spread. A levelled crop has 1 channel."""
-    source = portrait.grey if framing.lighting == "levelled" else portrait.rgb
+    source = portrait.rgb if framing.in_colour else portrait.grey
     face = aligned(source, portrait, framing).astype(np.float32)
-    if framing.lighting == "levelled":
+    if not framing.in_colour:
         return _levelled(face)[np.newaxis]
     standard: Floats = (face / 255 - _IMAGENET_MEAN) / _IMAGENET_STD
     return np.ascontiguousarray(standard.transpose(2, 0, 1))

@@ -2,7 +2,7 @@
 
 Six mixtures of six rows are each convolved with one mixture of the kernel's rows, and mixed again
 into four rows. Doing the same across the columns costs more in mixing than it saves. The matrices
-are Toom-Cook's, for the points 0, 1, -1, 2, -2 and infinity (Lavin and Gray, 2016).
+are Toom-Cook's, for the points 0, 1, -1, 2, -2 and infinity.
 """
 
 import numpy as np
