@@ -7,11 +7,13 @@ import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
 from painwatch import BundleError, DownloadError, Scorer, downloads
 from painwatch.model.bundle import STARTER, load_bundle
+from painwatch.sources import frames_of
 
 
 @pytest.fixture
@@ -46,6 +48,19 @@ def test_a_complete_bundle_needs_no_cache(bundle, scorer, grimace, tmp_path, mon
     assert not (tmp_path / "cache").exists()
     with pytest.raises(BundleError, match="lacks"):
         Scorer.load(STARTER, download=False)
+
+
+def test_a_bundle_of_the_first_release_scores_as_it_did():
+    """The expected values are that release's own, on the same frames."""
+    scorer = Scorer.load(Path(__file__).parents[1] / "samples/bundle-format-1")
+    frames = [frame.read() for frame in frames_of(downloads.fetch(downloads.DISTRESS_CLIP), 1)]
+    assert scorer.model == "starter-cfc6bc79"
+    for baseline, expected in (
+        (None, [0.1703, 0.9819, 0.0532, 0.0171, 0.4187]),
+        (scorer.baseline(frames[11]), [0.2493, 0.9881, 0.0509, 0.0166, 0.6566]),
+    ):
+        scores = [scorer.score(frames[n], baseline).pain_probability for n in (0, 2, 10, 14, 18)]
+        assert scores == pytest.approx(expected, abs=0.01)
 
 
 def test_the_models_id_follows_its_threshold(bundle):
