@@ -1,24 +1,52 @@
 """Finds every face in a picture, whichever way up it lies.
 
-The detector looks over the whole picture once, and then closely, at all four quarter turns,
-wherever it had a hint. The mesh has the last word.
+The detector looks over the whole picture upright, and then closely, at all four quarter turns,
+wherever it had a hint. If anything is left unexplained, it looks over the picture at other turns
+too. The mesh has the last word.
 """
 
 import threading
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from painwatch.faces.fitter import CANDIDATE, CLEAR, CONFIRMED, SURELY_UPRIGHT, WELL_SEEN_PX, Fitter
+from painwatch.faces.fitter import CANDIDATE, CLEAR, CONFIRMED, SURELY_UPRIGHT, Fitter
 from painwatch.faces.geometry import Window
 from painwatch.faces.networks import SAME_FACE, Candidate, Detector, Face, Mesh
 from painwatch.pyramid import Pyramid
 from painwatch.region import Region
 
-# Detector confidences. A small face on its side or upside down often raises only a hint.
-_HINT, _LARGE_HINT = 0.07, 0.1
-_MAX_HINTS = 3  # the strongest; a cluttered room raises more
+# Detector confidences. A small face on its side or upside down often raises only a hint, which is
+# worth a close look, or a mere trace.
+_TRACE, _HINT, _STRONG_HINT = 0.055, 0.07, 0.1
+_LARGE_PX = 24  # a hint's side in the upright view: a face of about 100 px in 720p
 _OWN_HINTS = 0.5  # a hint this many sides from a face is its neck or a hand
-_OTHER_TURNS = (1, 3, 2)  # in quarters, likeliest first
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Pass:
+    """One run of the detector over the whole picture."""
+
+    quarters: int
+    view_px: int = 192
+    close_looks: int  # at its strongest hints; a cluttered room raises more
+    # Beside a face, it is made if the upright pass left a hint this strong and large unexplained.
+    least_confidence: float = 0
+    least_seen_px: float = 0
+
+    def is_called_for(self, hints: list[Candidate]) -> bool:
+        return any(
+            hint.confidence >= self.least_confidence and hint.seen_px > self.least_seen_px
+            for hint in hints
+        )
+
+
+_UPRIGHT = _Pass(quarters=0, close_looks=3)
+# The first is finer, for small faces. A large one on its side may raise a hint on only a part.
+_TURNED = (
+    _Pass(quarters=2, view_px=256, close_looks=3, least_confidence=_TRACE),
+    _Pass(quarters=1, close_looks=1, least_confidence=_STRONG_HINT, least_seen_px=_LARGE_PX),
+    _Pass(quarters=3, close_looks=1, least_confidence=_STRONG_HINT, least_seen_px=_LARGE_PX),
+)
 
 
 class FaceFinder:
@@ -27,42 +55,53 @@ class FaceFinder:
         self.mesh = Mesh(mesh_model)
         self._fitter = Fitter(self._detector, self.mesh)
 
-    def find(self, picture: Pyramid, region: Region, thorough: bool = True) -> list[Face]:
+    def find(
+        self, picture: Pyramid, region: Region, thorough: bool = True, alone: Face | None = None
+    ) -> list[Face]:
         """The faces that the mesh confirms and whose centres are in the region.
 
         An upright visitor must not be taken for the only person while the patient lies on their
-        side. So the whole picture is searched at the other turns too, where close looks cannot be
-        trusted. A `thorough` search also does that before it says that there is no one.
+        side, which is what the turned passes are for. A `thorough` search also makes them before
+        it says that there is no one. They stop at `alone`, a face that was just seen with no other.
         """
         whole = _window_around(region, picture)
-        hints = self._detector.detect(picture, whole, _HINT)
-        faces = self._confirm(picture, hints, [], region)
-        for quarters in _OTHER_TURNS:
-            goes_on = _may_hide_more(picture, hints, faces, region) if faces else thorough
-            if len(faces) > 1 or not goes_on:
+        hints = self._detector.detect(picture, whole, _TRACE)
+        faces = self._confirm(picture, hints, [], region, _UPRIGHT.close_looks)
+        if region == Region() and all(face.presence < CLEAR for face in faces):
+            faces = self._with_close_up(picture, whole, faces)
+        for turn in _TURNED:
+            if len(faces) > 1 or (alone and _explains(faces, alone.window, SAME_FACE)):
                 break
-            turned = self._detector.detect(picture, whole.turned(quarters), CANDIDATE)
-            faces = self._confirm(picture, turned, faces, region)
-        return faces or (self._close_up(picture, whole) if region == Region() else [])
+            unexplained = [hint for hint in hints if _is_open(hint, faces, region, picture)]
+            # A turned face in grey may raise nothing at all.
+            if not ((turn.is_called_for(unexplained) or picture.is_grey) if faces else thorough):
+                break
+            view = whole.turned(turn.quarters)
+            found = self._detector.detect(picture, view, _STRONG_HINT, turn.view_px)
+            faces = self._confirm(picture, found, faces, region, turn.close_looks)
+        return faces
 
     def follow(self, picture: Pyramid, face: Face, region: Region) -> Face | None:
         moved = self._fitter.follow(picture, face)
         return moved if moved and _is_inside(moved.window, region, picture) else None
 
-    def _close_up(self, picture: Pyramid, whole: Window) -> list[Face]:
+    def _with_close_up(self, picture: Pyramid, whole: Window, faces: list[Face]) -> list[Face]:
         """The detector misses a face that fills the picture, as in a set of ready-made crops."""
         if whole.side > 1.5 * min(picture.width, picture.height):
-            return []
-        face = self._fitter.guess(picture, replace(whole, side=1.4 * whole.side))
-        return [face] if face else []
+            return faces
+        return _merged(faces, self._fitter.close_up(picture, replace(whole, side=1.4 * whole.side)))
 
     def _confirm(
-        self, picture: Pyramid, candidates: list[Candidate], faces: list[Face], region: Region
+        self,
+        picture: Pyramid,
+        candidates: list[Candidate],
+        faces: list[Face],
+        region: Region,
+        hints_left: int,
     ) -> list[Face]:
-        hints_left = _MAX_HINTS
         for candidate in candidates:
             if candidate.confidence < CANDIDATE:
-                if len(faces) > 1 or not hints_left:
+                if len(faces) > 1 or not hints_left or candidate.confidence < _HINT:
                     break
                 if not _is_open(candidate, faces, region, picture):
                     continue
@@ -102,14 +141,6 @@ def _is_open(hint: Candidate, faces: list[Face], region: Region, picture: Pyrami
     return _is_inside(hint.window, region, picture) and not _explains(
         faces, hint.window, _OWN_HINTS
     )
-
-
-def _may_hide_more(
-    picture: Pyramid, hints: list[Candidate], faces: list[Face], region: Region
-) -> bool:
-    """A large turned face may raise a hint on only a part of it, and a grey one none at all."""
-    large = (h for h in hints if h.seen_px > WELL_SEEN_PX and h.confidence >= _LARGE_HINT)
-    return any(_is_open(hint, faces, region, picture) for hint in large) or picture.is_grey
 
 
 def _explains(faces: list[Face], window: Window, reach: float) -> bool:

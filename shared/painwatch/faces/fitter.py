@@ -13,8 +13,9 @@ from painwatch.pyramid import Pyramid
 CANDIDATE, _LIKELY = 0.4, 0.65
 _UP_CLOSE = 0.5  # the least that a face gets at its best turn
 _RIVAL = 0.15  # another turn this near the best may be the right one
-# Mesh logits. A face seen the right way up scores about 25, the same face upside down rarely over
-# 13, and other things mostly below 0.
+# Mesh logits. A young face seen the right way up scores about 25, the same face upside down rarely
+# over 13, and other things mostly below 0. Deep wrinkles, dark skin and a grimace each lower it,
+# to as little as 6.
 _PLAUSIBLE, CONFIRMED, CLEAR, SURELY_UPRIGHT, _CERTAIN = 0.0, 5.0, 10.0, 16.0, 20.0
 _MAX_TILT = math.radians(20)
 _CLOSE_MARGIN = 1.25  # a close view's side, in those of the window that it shows
@@ -41,13 +42,16 @@ class Fitter:
             return near and moved.presence >= _PLAUSIBLE
 
         moved = self._settle(picture, face.window, is_near, _SETTLED_FOLLOWING)
-        sure = moved.presence >= min(SURELY_UPRIGHT, max(face.presence - 1, CLEAR))
+        sure = moved.presence >= min(SURELY_UPRIGHT, max(face.presence - 2, CONFIRMED))
         return moved if sure and is_near(moved) else None
 
-    def guess(self, picture: Pyramid, window: Window) -> Face | None:
-        """With no word from the detector, only a sure fit counts."""
-        face = self._settle(picture, window, _at_least(_PLAUSIBLE))
-        return face if face.presence >= SURELY_UPRIGHT else None
+    def close_up(self, picture: Pyramid, window: Window) -> Face:
+        """The surest fit to a face that fills this window."""
+        upright = self._settle(picture, window, _at_least(_PLAUSIBLE))
+        if upright.presence >= SURELY_UPRIGHT:
+            return upright
+        place = Candidate(window, CANDIDATE, window.angle, WELL_SEEN_PX, window)
+        return max(self.examine(picture, place) or upright, upright, key=lambda fit: fit.presence)
 
     def examine(self, picture: Pyramid, place: Candidate) -> Face | None:
         """The surest fit to what is there. Only a certain one spares the other ways up."""

@@ -22,6 +22,7 @@ _DETECTED_MARGIN = 1.6  # the detector's box is a little smaller than the mesh's
 # The mesh's centre as a weighted sum of the detector's eyes, nose, mouth and ears, by least squares
 _CENTRE_WEIGHTS = np.array([-0.14, -0.14, 0.6, -0.08, 0.38, 0.38])
 _MAX_GAIN = 8.0
+_LEAST_VOTE = 0.07  # a fainter anchor has no say in where a stronger one's face is
 _MAX_CANDIDATES = 8  # in one view; bounds the time spent on a crowd
 SAME_FACE = 0.3  # windows closer than this show one face
 
@@ -121,9 +122,9 @@ def _candidates(
     votes = confidences**4 * (sides * abs(step) > 1)
     while len(candidates) < _MAX_CANDIDATES and votes[best := votes.argmax()]:
         near = np.abs(centres - centres[best]) < SAME_FACE * sides[best]
-        weights = votes * near
+        weights = votes * near * (confidences >= min(confidences[best], _LEAST_VOTE))
         centre, side, eye_line, shift = (anchors @ weights / weights.sum()).tolist()
-        votes -= weights
+        votes[near] = 0
         centre = origin + step * centre
         window = Window(centre.real, centre.imag, abs(step * side), cmath.phase(step * eye_line))
         centre += step * shift
