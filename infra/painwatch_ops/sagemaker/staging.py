@@ -24,7 +24,7 @@ IMAGE_VERSION, _IMAGE_PYTHON = "2.13", "3.12"
 # The image has torch, torchvision, numpy and onnx. Of these, pip adds what it lacks.
 _WHEELS = (
     "ai-edge-litert", "backports.strenum", "flatbuffers", "jinja2", "markupsafe", "ml-dtypes",
-    "opencv-python-headless", "pillow", "safetensors", "tqdm",
+    "opencv-python-headless", "pillow", "safetensors", "scipy", "tqdm",
 )  # fmt: skip
 _MAX_DATASETS = 16  # SageMaker allows 20 channels
 

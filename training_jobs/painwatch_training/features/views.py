@@ -1,4 +1,4 @@
-"""Synthetic views of a training face: mirrored, relit, coarsened, and with its eyes closed.
+"""Synthetic views of a training face: mirrored, relit, coarsened, with a tube, and asleep.
 
 Both classes are treated alike, so that light, sharpness and skin tone say nothing of the label.
 """
@@ -13,9 +13,11 @@ from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Mesh
 from painwatch.faces.portrait import PORTRAIT_PX, Portrait
 from painwatch.pyramid import Pyramid
+from painwatch_training.synthetic.props import ACCESSORIES, drawn
 
 CLEAN_VIEWS = 2  # the face and its mirror image; later views are degraded
 _FIRST_ASLEEP = 4
+_WITH_ACCESSORY = 0.2  # the share of degraded views that get a tube, glasses or the like
 # For each eye, the mesh vertices along the upper lid and along the lower, left to right.
 _LIDS = (
     ([33, 246, 161, 160, 159, 158, 157, 173, 133], [33, 7, 163, 144, 145, 153, 154, 155, 133]),
@@ -34,16 +36,26 @@ def training_views(
     later = close_eyes(portrait) if resting and count > _FIRST_ASLEEP else portrait.rgb
     for view in range(1, count):
         rgb = later if view >= _FIRST_ASLEEP else portrait.rgb
+        if view >= CLEAN_VIEWS and rng.random() < _WITH_ACCESSORY:
+            rgb = drawn(rgb, portrait.landmarks, ACCESSORIES, rng).pixels
         if view % 2:
             rgb = cv2.flip(rgb, 1)
-        if view >= CLEAN_VIEWS:
-            rgb = _degraded(rgb, rng)
-        # The mesh is fitted afresh from a jittered window, so its own errors are trained on too.
-        side = len(rgb)
-        x, y = side * (0.5 + rng.normal(0, 0.025, 2))
-        window = Window(x, y, side * rng.uniform(0.92, 1.08), rng.normal(0, 0.06))
-        picture = Pyramid(rgb)
-        yield Portrait.of(picture, mesh.fit(picture, window))
+        yield refitted(degraded(rgb, rng) if view >= CLEAN_VIEWS else rgb, mesh, rng)
+
+
+def random_view(rgb: Pixels, mesh: Mesh, rng: np.random.Generator) -> Portrait:
+    """For a synthetic face, which gets one view. Half are mirrored, and half degraded."""
+    rgb = cv2.flip(rgb, 1) if rng.random() < 0.5 else rgb
+    return refitted(degraded(rgb, rng) if rng.random() < 0.5 else rgb, mesh, rng)
+
+
+def refitted(rgb: Pixels, mesh: Mesh, rng: np.random.Generator) -> Portrait:
+    """The mesh is fitted afresh from a jittered window, so its own errors are trained on too."""
+    side = len(rgb)
+    x, y = side * (0.5 + rng.normal(0, 0.025, 2))
+    window = Window(x, y, side * rng.uniform(0.92, 1.08), rng.normal(0, 0.06))
+    picture = Pyramid(rgb)
+    return Portrait.of(picture, mesh.fit(picture, window))
 
 
 def close_eyes(portrait: Portrait) -> Pixels:
@@ -62,7 +74,7 @@ def close_eyes(portrait: Portrait) -> Pixels:
     return cv2.remap(portrait.rgb, columns, rows, cv2.INTER_LINEAR)
 
 
-def _degraded(rgb: Pixels, rng: np.random.Generator) -> Pixels:
+def degraded(rgb: Pixels, rng: np.random.Generator) -> Pixels:
     """Another tone curve, light from one side, less of it, a smaller face, and sensor noise."""
     side = int(np.exp(rng.uniform(np.log(110), np.log(PORTRAIT_PX))))
     tones = (np.arange(256, dtype=np.float32) / 255) ** np.float32(rng.uniform(0.7, 1.9))

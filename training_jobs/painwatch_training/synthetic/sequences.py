@@ -1,4 +1,4 @@
-"""Films each person's morphs, and writes them in the UNBC-McMaster layout."""
+"""Films each person's expressions, and writes them in the UNBC-McMaster layout."""
 
 import re
 import zlib
@@ -21,11 +21,13 @@ from painwatch.parallel import default_workers, ordered_map
 from painwatch.sources import is_video
 from painwatch_training.datasets.samples import Sample
 from painwatch_training.datasets.unbc import SYNTHETIC_MARK
-from painwatch_training.synthetic.expressions import Morph, drawn_other, drawn_pain, photographed
+from painwatch_training.synthetic.expressions import drawn_other, drawn_pain
+from painwatch_training.synthetic.transfer import Expression, Style, wear
 
 FRAMES = 120
 _SEQUENCES, _EPISODE_FRAMES = 2, 40
 _PEAK_PSPI = 6  # a convention: no one coded these faces
+_TRUE_TO_LIFE = Style(highlights=1)  # a face that wears its own expression needs no toning down
 _SIZE = (320, 240)
 _NOTE = (
     "These sequences are synthetic: still photographs warped from rest to other expressions. Their "
@@ -61,8 +63,10 @@ def _write_person(
     if rest is None:
         return 0
     rng = np.random.default_rng(zlib.crc32(subject.encode()))
-    pains = [photographed(rest, face) for sample, face in faces if sample.pain]
-    others = [photographed(rest, face) for s, face in faces if not s.pain and face is not rest]
+    pains = [Expression.between(rest, face) for sample, face in faces if sample.pain]
+    others = [
+        Expression.between(rest, face) for s, face in faces if not s.pain and face is not rest
+    ]
     pains = pains or [drawn_pain(rest, rng) for _ in range(2)]
     others += [drawn_other(rest, rng) for _ in range(2)]
     folder = re.sub(r"[^\w-]", "_", subject)
@@ -71,14 +75,14 @@ def _write_person(
         images, labels = out / "Images" / folder / name, out / "Frame_Labels/PSPI" / folder / name
         for path in (images, labels):
             path.mkdir(parents=True)
-        for index, (pixels, pspi) in enumerate(_film(pains, others, frames, rng), start=1):
+        for index, (pixels, pspi) in enumerate(_film(rest, pains, others, frames, rng), start=1):
             (images / f"{name}{index:03}.png").write_bytes(encode_image(pixels, ".png"))
             (labels / f"{name}{index:03}_facs.txt").write_text(f"{pspi:.7e}\n")
     return _SEQUENCES
 
 
 def _film(
-    pains: list[Morph], others: list[Morph], frames: int, rng: Generator
+    rest: Portrait, pains: list[Expression], others: list[Expression], frames: int, rng: Generator
 ) -> Iterator[tuple[Pixels, int]]:
     """Episodes that rise and fade, of which at least one is pain, on a swaying head."""
     episodes = -(-frames // _EPISODE_FRAMES)
@@ -86,8 +90,8 @@ def _film(
     sway = np.column_stack([_drift(frames, spread, rng) for spread in (8, 4, 4, 0.03, 0.08)])
     scale, light = rng.uniform(0.75, 0.95), rng.uniform(0.6, 1.05)
     for episode, in_pain in enumerate(hurts):
-        morphs = pains if in_pain else others
-        morph = morphs[rng.integers(len(morphs))]
+        expressions = pains if in_pain else others
+        expression = expressions[rng.integers(len(expressions))]
         knots = np.sort(rng.uniform(0, _EPISODE_FRAMES - 1, 2))
         times = (knots[0] / 3, knots[0], knots[1], (knots[1] + 2 * _EPISODE_FRAMES - 2) / 3)
         peak = rng.uniform(0.35, 1)
@@ -98,7 +102,8 @@ def _film(
             centre = (PORTRAIT_PX / 2, PORTRAIT_PX / 2)
             pose = cv2.getRotationMatrix2D(centre, degrees, scale + zoom)
             pose[:, 2] += np.array(_SIZE) / 2 - centre + (x, y)
-            picture = cv2.warpAffine(morph.at(amount), pose, _SIZE, borderMode=cv2.BORDER_REPLICATE)
+            face = wear(rest, expression, amount, _TRUE_TO_LIFE).rgb
+            picture = cv2.warpAffine(face, pose, _SIZE, borderMode=cv2.BORDER_REPLICATE)
             noise = 2 * rng.standard_normal((*picture.shape[:2], 1), np.float32)
             pixels = (picture * np.float32(light * (1 + gain)) + noise).clip(0, 255)
             yield pixels.astype(np.uint8), round(_PEAK_PSPI * amount) if in_pain else 0
