@@ -69,11 +69,9 @@ def _set_up_cache(root: Path, features_survive: bool) -> None:
     cache = Path(tempfile.gettempdir(), "painwatch")
     os.environ["PAINWATCH_CACHE"] = str(cache)
     cache.mkdir(exist_ok=True)
-    targets = list((root / "input/data" / options.PRETRAINED_CHANNEL).iterdir())
     if features_survive:
-        targets.append(root / "checkpoints/features")
-        targets[-1].mkdir(parents=True, exist_ok=True)
-    for target in targets:
+        os.environ["PAINWATCH_PRIVATE_CACHE"] = str(root / "checkpoints")
+    for target in (root / "input/data" / options.PRETRAINED_CHANNEL).iterdir():
         with suppress(FileExistsError):  # another process on this host was first
             (cache / target.name).symlink_to(target)
 

@@ -1,4 +1,4 @@
-"""Mirrors s3:// data into the cache. Objects that have not changed are not fetched again."""
+"""Mirrors s3:// data into the private cache. Unchanged objects are not fetched again."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from painwatch.downloads import cache_folder
 from painwatch.errors import DatasetError
 from painwatch.parallel import ordered_map
+from painwatch_training.private import private_folder
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -26,7 +26,7 @@ class Mirror:
         parts = url.removeprefix(SCHEME).rstrip("/").split("/")
         if any(part in ("", ".", "..") or "\\" in part for part in parts):
             raise DatasetError(f"{url} cannot be stored as a file: check its slashes and dots")
-        return cache_folder().joinpath("s3", *parts)
+        return self._folder.joinpath("s3", *parts)
 
     def list(self, url: str) -> Collection[str]:
         """The addresses of the objects under a folder."""
@@ -53,7 +53,7 @@ class Mirror:
 
     def _fetch(self, url: str) -> None:
         (bucket, key), path = _split(url), self.local_path(url)
-        stamp = cache_folder() / "s3-etags" / hashlib.sha256(url.encode()).hexdigest()
+        stamp = self._folder / "s3-etags" / hashlib.sha256(url.encode()).hexdigest()
         with _explained(url):
             etag = self._listed_etags.get(url)
             etag = etag or self._s3.head_object(Bucket=bucket, Key=key)["ETag"]
@@ -63,6 +63,10 @@ class Mirror:
                 file.parent.mkdir(parents=True, exist_ok=True)
             self._s3.download_file(bucket, key, str(path))
         stamp.write_text(etag)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return private_folder()
 
     @cached_property
     def _s3(self) -> "S3Client":

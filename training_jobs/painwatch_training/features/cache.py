@@ -3,15 +3,14 @@
 import hashlib
 import zipfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
 
-import painwatch
 from painwatch.arrays import Floats
-from painwatch.downloads import cache_folder
+from painwatch_training.features.code_version import code_version
+from painwatch_training.private import private_folder
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,10 @@ class FileFeatures:
     dropped: list[tuple[int, str]]  # frame, and why
 
 
-def cache_path(contents: str, settings: str) -> Path:
-    key = hashlib.sha256(f"{contents} {settings} {_code_digest()}".encode()).hexdigest()
-    return cache_folder() / "features" / key[:2] / f"{key}.npz"
+def cache_path(maker: str, contents: str, settings: str) -> Path:
+    """`maker` is the name of the module that computes the entry."""
+    key = hashlib.sha256(f"{contents} {settings} {code_version(maker)}".encode()).hexdigest()
+    return private_folder() / "features" / key[:2] / f"{key}.npz"
 
 
 def load(path: Path) -> FileFeatures | None:
@@ -35,23 +35,9 @@ def load(path: Path) -> FileFeatures | None:
         return None
 
 
-def make_room(path: Path) -> None:
-    path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # these describe faces
-    path.parent.mkdir(exist_ok=True)
-
-
 def save(path: Path, entry: FileFeatures) -> None:
-    make_room(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{uuid4().hex}.npz")
     dropped = np.array(entry.dropped, dtype=str)
     np.savez(partial, features=entry.features, frames=np.array(entry.frames, int), dropped=dropped)
     partial.replace(path)
-
-
-@cache
-def _code_digest() -> str:
-    core = Path(painwatch.__file__).parent
-    folders = (core / "faces", core / "features", Path(__file__).parent)
-    files = [core / f"{name}.py" for name in ("images", "pyramid", "videos")]
-    files += (file for folder in folders for file in folder.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

@@ -48,7 +48,7 @@ def clips_of(
         elif name := sample.groups.get("sequence"):
             sequences[sample.groups["dataset"], sample.subject, name].append(sample)
         else:
-            dropped.append(Dropped(sample.source, 0, "a still picture outside any `sequence`"))
+            dropped.append(Dropped(sample, 0, "a still picture outside any `sequence`"))
     for images in sequences.values():
         rate = images[0].fps or sequence_fps
         stride = max(round(rate / fps), 1)

@@ -16,7 +16,7 @@ from painwatch.faces.finder import PerThread
 from painwatch.faces.sighting import look
 from painwatch.faces.tracking import Tracker, runs_of
 from painwatch.features.recipe import Framing
-from painwatch.model.lstm import CROP_STEPS, sequence_crop
+from painwatch.model.lstm import sequence_crop
 from painwatch.parallel import ordered_map
 from painwatch.sources import Frame
 from painwatch_training.features import cache
@@ -42,7 +42,7 @@ class CropFile:
     @classmethod
     def of(cls, clip: Clip, framing: Framing) -> "CropFile":
         contents = " ".join(f"{sample.digest} {sample.path.stem}" for sample in clip.samples)
-        path = cache.cache_path(contents, repr((framing, clip.fps, CROP_STEPS)))
+        path = cache.cache_path(__name__, contents, repr((framing, clip.fps)))
         return cls(path.with_suffix(".crops"), framing)
 
     def index(self) -> list[Cropped] | None:
@@ -62,7 +62,7 @@ class CropFile:
                 file.readinto(crop.data.cast("B"))
 
     def write(self, frames: Iterable[tuple[Cropped, Pixels | None]]) -> None:
-        cache.make_room(self.path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         partial, index = self.path.with_name(uuid4().hex), []
         with partial.open("wb") as file:
             for frame, crop in frames:

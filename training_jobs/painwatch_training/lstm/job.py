@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from painwatch.arrays import Floats, Indices
-from painwatch.downloads import cache_folder
 from painwatch.errors import DatasetError
 from painwatch.model.bundle import LstmBundle
 from painwatch.model.lstm import PAIN_FROM, Readout
@@ -25,6 +24,7 @@ from painwatch_training.lstm.presets import LstmPreset
 from painwatch_training.lstm.team import Team
 from painwatch_training.lstm.trainer import Trainer
 from painwatch_training.lstm.windows import Footage, footage_of
+from painwatch_training.private import private_folder
 from painwatch_training.reports.predictions import Guess, Prediction, PredictionTable
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class LstmJob(Job[Footage]):
     team: Team
     fps: float = UNBC_FPS
     sequence_fps: float = UNBC_FPS
-    checkpoints: Path | None = None  # by default in the cache
+    checkpoints: Path | None = None  # by default in the private cache
 
     def prepare(self) -> Footage:
         left_out, team = set(self.preset.leaves_out), self.team
@@ -137,7 +137,7 @@ class LstmJob(Job[Footage]):
         digest = hashlib.sha256(repr((self.preset, self.seed, self.team.size, crops)).encode())
         for array in (training, trainer.labels, footage.stretch):
             digest.update(array.tobytes())
-        folder = self.checkpoints or cache_folder() / "checkpoints"
+        folder = self.checkpoints or private_folder() / "checkpoints"
         return folder / f"{digest.hexdigest()[:16]}.safetensors"
 
     def _predictions(self, footage: Footage, frames: Indices, outputs: Floats) -> list[Prediction]:

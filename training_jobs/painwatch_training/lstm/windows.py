@@ -69,7 +69,7 @@ def footage_of(clips: Sequence[Clip], framing: Framing, dropped: list[Dropped]) 
             samples += [clip.samples[usable[row].place] for row in rows]
             columns += [(usable[row].frame, number, row, stretches) for row in rows]
             stretches += 1
-        dropped += [Dropped(clip.samples[f.place].source, f.frame, why) for f, why in lost]
+        dropped += [Dropped(clip.samples[f.place], f.frame, why) for f, why in lost]
     if not samples:
         raise DatasetError(
             f"the data has no {WINDOW_FRAMES} usable frames in a row at this --fps. The LSTM needs "
