@@ -14,6 +14,9 @@ from painwatch_ops.sagemaker.options import DEFAULT_INSTANCE
 
 Add: TypeAlias = Callable[..., Any]
 _TASKS = ("pain", "level", "intensity")
+KINDS = ("elm", "lstm")
+_KIND_HELP = "elm scores each frame alone; lstm follows video"
+_DATA_HELP = "a manifest, class folders or UNBC; or s3://..."
 _ROLES = ("nurse", "charge-nurse", "physician")
 
 
@@ -50,6 +53,8 @@ def _scoring(commands: Any) -> None:
     add("--model", metavar="DIR", help="a model bundle (default: starter)")
     add("--baseline", type=Path, action="append", metavar="IMAGE",
         help="the person's face at rest; repeat it to average several")  # fmt: skip
+    add("--confirm-baseline", action="store_true",
+        help="the baseline looks pained, but is how the person rests")  # fmt: skip
     add("--region", type=_region, metavar="L,T,R,B",
         help="score only a face within these fractions of the picture")  # fmt: skip
     add("--fps", type=_rate, metavar="N", help="frames a second of video (default: every frame)")
@@ -76,12 +81,18 @@ def _training(commands: Any) -> None:
     train = _command(commands, "train", "train a model and write its bundle")
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the bundle's folder")
     train.add_argument("--name", help="the start of the model's id (default: the folder's name)")
+    train.add_argument("kind", choices=KINDS, help=_KIND_HELP)
+    train.add_argument("data", nargs="+", metavar="DATA", help=_DATA_HELP)
     _job_arguments(train)
 
     evaluate = _command(
-        commands, "evaluate", "cross-validate a recipe, by default on held-out people"
+        commands, "evaluate", "cross-validate a recipe on held-out people, or measure a model"
     )
     add = evaluate.add_argument
+    add("kind", metavar="[elm|lstm]", help=f"{_KIND_HELP}; neither with --model")
+    # With --model, `kind` takes the first dataset. nargs="*" would bar options between the two.
+    add("data", nargs="+", metavar="DATA", help=_DATA_HELP).required = False
+    add("--model", metavar="BUNDLE", help="measure this model, or `starter`, and fit nothing")
     add("--protocol", choices=("loso", "people", "kfold"), default="loso",
         help="leave one out (default), five folds of people, or ten-fold")  # fmt: skip
     add("--repeats", type=_count, default=10, metavar="N", help="of the ten-fold (default: 10)")
@@ -92,9 +103,11 @@ def _training(commands: Any) -> None:
     add("--jobs", type=_count, default=1, metavar="N", help="share the folds among parallel jobs")
 
     add = _command(
-        commands, "report", "metrics for CSVs of subject, label and prediction"
+        commands, "report", "metrics for CSVs of predictions, or of `score`'s rows"
     ).add_argument
     add("predictions", nargs="+", type=Path, metavar="PREDICTIONS.csv")
+    add("--labels", action="append", metavar="DATA", help="the dataset that `score` was run on")
+    add("--threshold", type=_share, metavar="P", help="flag from this probability, not the model's")
     add("--task", choices=_TASKS, help="default: what the values fit")
     _report_arguments(add)
 
@@ -107,8 +120,6 @@ def _training(commands: Any) -> None:
 
 def _job_arguments(parser: argparse.ArgumentParser) -> Add:
     add = parser.add_argument
-    add("kind", choices=("elm", "lstm"), help="elm scores each frame alone; lstm follows video")
-    add("data", nargs="+", metavar="DATA", help="a manifest, class folders or UNBC; or s3://...")
     add("--preset", choices=("default", "paper"), default="default")
     add("--task", choices=_TASKS, help="what is measured (elm: pain; lstm: the finest label)")
     add("--fps", type=_rate, metavar="N", help="frames a second to use (elm: 5; lstm: 25)")
@@ -206,7 +217,7 @@ def _models(commands: Any) -> None:
     add("--if-none", action="store_true", help="do nothing if an elm model is served already")
     add("--force", action="store_true", help="skip the comparison")
     add = _on_stack(actions, "rollback", "serve the model before the current one")
-    add("--kind", choices=("elm", "lstm"), default="elm")
+    add("--kind", choices=KINDS, default="elm")
     add = _on_stack(commands, "export", "clinicians' verdicts and their frames, as a dataset")
     add("--out", type=Path, required=True, metavar="DIR")
 

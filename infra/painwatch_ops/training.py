@@ -16,7 +16,7 @@ _LSTM_ONLY = ("epochs", "attention", "batches", "sequence_fps", "checkpoints")
 
 
 def check_options(args: Namespace) -> None:
-    if args.kind == "elm" and (given := _given(args, *_LSTM_ONLY)):
+    if args.kind == "elm" and (given := given_options(args, *_LSTM_ONLY)):
         raise PainwatchError(f"--{next(iter(given)).replace('_', '-')} is for lstm, not for elm")
     if args.kind == "elm" and args.command == "train" and args.fold:
         raise PainwatchError("`train elm` fits everyone, so it takes no --fold")
@@ -26,7 +26,7 @@ def check_options(args: Namespace) -> None:
 def open_job(args: Namespace) -> Iterator[tuple[Job[Any], bool]]:
     """Also whether this process reports the results: under torchrun only the first does."""
     check_options(args)
-    common = _given(args, "data", "task", "fold", "fps", "workers", "seed")
+    common = given_options(args, "data", "task", "fold", "fps", "workers", "seed")
     if args.kind == "elm":
         from painwatch_training.elm.job import ElmJob
         from painwatch_training.elm.presets import PRESETS
@@ -41,16 +41,16 @@ def open_job(args: Namespace) -> Iterator[tuple[Job[Any], bool]]:
 
     with join_team() as team, progress_bars() as progress:
         logging.getLogger("painwatch_training").setLevel("INFO" if team.leads else "ERROR")
-        preset = replace(presets.PRESETS[args.preset], **_given(args, "epochs", "attention"))
+        preset = replace(presets.PRESETS[args.preset], **given_options(args, "epochs", "attention"))
         job = LstmJob(
             preset=preset.in_windows() if args.batches == "windows" else preset,
             team=team,
             progress=progress if team.leads else silent,
             **common,
-            **_given(args, "sequence_fps", "checkpoints"),
+            **given_options(args, "sequence_fps", "checkpoints"),
         )
         yield job, team.leads
 
 
-def _given(args: Namespace, *names: str) -> dict[str, Any]:
+def given_options(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}

@@ -43,7 +43,7 @@ def test_intensity_metrics_match_independent_ones(report):
     result = report(zip(subject, label, value, strict=True))
 
     each = [intensity_oracle(label[subject == s], value[subject == s]) for s in range(4)]
-    assert result["pooled"] == pytest.approx(intensity_oracle(label, value))
+    assert result["pooled"] == pytest.approx(intensity_oracle(label, value) | {"scored": 1})
     for name in each[0]:
         assert result["subject_mean"][name] == pytest.approx(np.mean([m[name] for m in each]))
     assert result["always_zero"]["mae"] == pytest.approx(label.mean())

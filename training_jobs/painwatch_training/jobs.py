@@ -4,11 +4,10 @@ import csv
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from painwatch.errors import DatasetError
 from painwatch.model.bundle import Bundle
 from painwatch.text import spreadsheet_text
 from painwatch_training.datasets import load_samples
@@ -43,10 +42,7 @@ class Job(ABC, Generic[Frames]):
     def train(self, frames: Frames, name: str, /) -> Bundle: ...
 
     def samples(self) -> list[Sample]:
-        samples = load_samples(self.data)
-        if self.task and any(getattr(sample, self.task) is None for sample in samples):
-            needed = "`level` or `pspi`" if self.task == "level" else "`pspi`"
-            raise DatasetError(f"--task {self.task} needs a {needed} label on every file")
+        samples = load_samples(self.data, self.task)
         if len({sample.level is None for sample in samples}) > 1:
             log.warning("Only some files have a level or PSPI, so only pain or none is learnt.")
         return samples
@@ -73,5 +69,5 @@ def write_dropped(dropped: list[Dropped], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(["source", "frame", "why"])
-        writer.writerows([spreadsheet_text(str(cell)) for cell in astuple(d)] for d in dropped)
+        writer.writerows([spreadsheet_text(d.sample.source), d.frame, d.why] for d in dropped)
     log.warning("Every dropped frame is named in %s", path)

@@ -1,25 +1,19 @@
 """Whether one model is worse than another on people whom neither was trained on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice, repeat
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from painwatch.arrays import Floats
-from painwatch.errors import BaselineError
 from painwatch.model.folder import ELM, Manifest
-from painwatch.scorer import Baseline, Scorer
-from painwatch.sources import Frame, frames_of
+from painwatch.scorer import Scorer
 from painwatch_training.datasets.samples import Sample
-from painwatch_training.lstm.clips import UNBC_FPS, clips_of
+from painwatch_training.measuring import Measurer
 from painwatch_training.reports.people import MARK_DIGITS, Results, results_of
-from painwatch_training.reports.predictions import Guess, Prediction
 
 MIN_PEOPLE = 3
-_VIDEO_FPS = 5.0
 
 
 @dataclass(frozen=True)
@@ -81,49 +75,11 @@ def _held_out(
     for sample in samples:
         if sample.subject and getattr(sample, _target(model)) is not None:
             files_of[sample.subject].append(sample)
-    scorer = load(model["id"]) if files_of else None
+    if not files_of:
+        return record
+    measurer = Measurer(scorer=load(model["id"]), task=_target(model))
     for files in files_of.values():
         marks = {sample.digest[:MARK_DIGITS] for sample in files}
-        if scorer and marks.isdisjoint(record):
-            record[min(marks)] = results_of(_scored(scorer, files, _target(model)))
+        if marks.isdisjoint(record):
+            record[min(marks)] = results_of(measurer.predictions(files))
     return record
-
-
-def _scored(scorer: Scorer, files: list[Sample], target: str) -> Iterator[Prediction]:
-    baseline = _baseline(scorer, files)
-
-    def guesses(against: Baseline | None) -> Iterator[Guess | None]:
-        for row in scorer.score_frames((f for _, f in _footage(scorer, files)), baseline=against):
-            value = row.pain_probability if target == "pain" else getattr(row, target)
-            yield None if value is None else Guess(value, row.pain)
-
-    rested = guesses(baseline) if baseline else repeat(None)
-    for (sample, _), plain, second in zip(
-        _footage(scorer, files), guesses(None), rested, strict=False
-    ):
-        if plain:
-            yield Prediction(
-                subject="",
-                label=float(getattr(sample, target)),
-                plain=plain,
-                with_baseline=None if sample.baseline else second,
-                columns={},
-            )
-
-
-def _footage(scorer: Scorer, files: list[Sample]) -> Iterator[tuple[Sample, Frame]]:
-    if scorer.frame_rate is None:
-        yield from ((s, frame) for s in files for frame in frames_of(s.path, _VIDEO_FPS))
-        return
-    for clip in clips_of(files, scorer.frame_rate, UNBC_FPS)[0]:
-        for frame in islice(clip.frames(), None, None, clip.stride):
-            yield (
-                clip.samples[clip.place_of[frame.source]],
-                replace(frame, source=clip.samples[0].path),
-            )
-
-
-def _baseline(scorer: Scorer, files: list[Sample]) -> Baseline | None:
-    with suppress(BaselineError):
-        return scorer.baseline(*(sample.path for sample in files if sample.baseline))
-    return None

@@ -6,8 +6,10 @@ from argparse import Namespace
 
 from painwatch_ops.output.files import check_output
 from painwatch_ops.output.metrics import print_summary
+from painwatch_training.datasets import load_samples
 from painwatch_training.reports.html import render_report
 from painwatch_training.reports.predictions import PredictionTable
+from painwatch_training.reports.score_rows import joined_to_labels
 from painwatch_training.reports.summary import Summary, summarise
 
 HTML = (".html", ".htm")
@@ -16,7 +18,12 @@ HTML = (".html", ".htm")
 def run(args: Namespace) -> int:
     if args.report:
         check_output(args.report, args.predictions, HTML)
-    show(PredictionTable.read(*args.predictions, task=args.task), args, {})
+    if args.labels:
+        samples = load_samples(args.labels, args.task)
+        table = joined_to_labels(args.predictions, samples, args.task or "pain")
+    else:
+        table = PredictionTable.read(*args.predictions, task=args.task)
+    show(table if args.threshold is None else table.cut_at(args.threshold), args, {})
     return 0
 
 

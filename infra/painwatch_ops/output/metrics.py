@@ -1,7 +1,14 @@
 """A summary of held-out predictions, for the terminal."""
 
 from painwatch_ops.output.terminal import printable
-from painwatch_training.reports.summary import GROUP_METRICS, METRICS, Summary, figure, sections
+from painwatch_training.reports.summary import (
+    GROUP_METRICS,
+    METRICS,
+    Summary,
+    figure,
+    notes_on,
+    sections,
+)
 
 
 def print_summary(summary: Summary, groups: bool = False) -> None:
@@ -12,6 +19,8 @@ def print_summary(summary: Summary, groups: bool = False) -> None:
     line = "{:13} {:>7} {:>16} {:>13} {:>12}".format
     for title, results in sections(summary).items():
         print(f"\n{title}: {results['frames']} frames of {results['subjects']} subjects")
+        for note in notes_on(results):
+            print(note)
         print(line("", "pooled", "95% interval", "subject mean", "always zero"))
         for key, name in METRICS[summary["task"]].items():
             interval = " to ".join(map(figure, results["intervals"].get(key, [None])))

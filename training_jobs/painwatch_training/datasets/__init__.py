@@ -18,8 +18,11 @@ from painwatch_training.datasets.unbc import is_unbc, read_unbc
 log = logging.getLogger(__name__)
 
 
-def load_samples(locations: Iterable[str | Path]) -> list[Sample]:
-    """Each sample gains a `dataset` group. Equal subject names are one person across datasets."""
+def load_samples(locations: Iterable[str | Path], task: str | None = None) -> list[Sample]:
+    """Each sample gains a `dataset` group. Equal subject names are one person across datasets.
+
+    `task` names a label that every file must have.
+    """
     mirror = Mirror()
     samples: dict[str, Sample] = {}
     for location in map(str, locations):
@@ -35,6 +38,9 @@ def load_samples(locations: Iterable[str | Path]) -> list[Sample]:
     counts = Counter(subject for subject, _ in places if subject)
     if shared := sorted(subject for subject, count in counts.items() if count > 1):
         log.warning("Taken as one person across datasets: %s", ", ".join(map(repr, shared[:10])))
+    if task and any(getattr(sample, task) is None for sample in samples.values()):
+        needed = "`level` or `pspi`" if task == "level" else "`pspi`"
+        raise DatasetError(f"--task {task} needs a {needed} label on every file")
     return list(samples.values())
 
 

@@ -9,6 +9,7 @@ from painwatch.downloads import sha256_of
 from painwatch.errors import DatasetError
 
 MAX_PSPI = 16
+DEFAULT_FPS = 5.0  # taken from a labelled video, for a model that scores each frame alone
 
 
 @dataclass(frozen=True, kw_only=True)

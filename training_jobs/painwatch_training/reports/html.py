@@ -13,6 +13,7 @@ from painwatch_training.reports.summary import (
     Summary,
     figure,
     heads_of,
+    notes_on,
     outcomes_of,
     sections,
 )
@@ -36,6 +37,7 @@ def render_report(table: PredictionTable, summary: Summary) -> str:
     return environment.from_string(template).render(
         summary=summary,
         sections=sections(summary),
+        notes_on=notes_on,
         curves=curves,
         metrics=METRICS[table.task],
         class_metrics=CLASS_METRICS,

@@ -1,15 +1,19 @@
 """Metrics from per-subject sums, so that pooling, averaging and resampling are one computation.
 
 A metric that the data leaves undefined is NaN here, and null in JSON.
+
+A frame that was not scored counts as missed if it shows pain. Otherwise it counts only against
+`scored`, since an unseen face is never a right answer of "no pain". Errors, AUC and calibration
+need a value, and are of the scored frames.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from painwatch.arrays import Floats, Indices
+from painwatch.arrays import Floats, Indices, Mask
 
 Metrics: TypeAlias = dict[str, float]
 _BOOTSTRAPS = 1000
@@ -23,6 +27,7 @@ class Outcomes:
     label: Floats
     value: Floats  # a probability, a level or an intensity
     decision: Indices  # the predicted class
+    scored: Mask  # where it is not, the value and the decision are 0
     classes: int  # 2 for pain or none, 4 for levels, 0 for intensities
 
     @cached_property
@@ -31,23 +36,30 @@ class Outcomes:
 
     def take(self, rows: Indices) -> "Outcomes":
         subject = np.unique(self.subject[rows], return_inverse=True)[1]
-        return Outcomes(
-            subject, self.label[rows], self.value[rows], self.decision[rows], self.classes
+        return replace(
+            self,
+            subject=subject,
+            label=self.label[rows],
+            value=self.value[rows],
+            decision=self.decision[rows],
+            scored=self.scored[rows],
         )
 
     def always_zero(self) -> "Outcomes":
         zeros = np.zeros_like(self.decision)
-        return Outcomes(self.subject, self.label, zeros.astype(float), zeros, self.classes)
+        return replace(self, value=zeros.astype(float), decision=zeros)
 
     def pooled(self, counts: Floats | None = None) -> Metrics:
         """Over all frames, with each subject counted this many times."""
         counts = np.ones(self.subjects) if counts is None else counts
         with np.errstate(divide="ignore", invalid="ignore"):
-            metrics = _errors(counts @ self._moments)
+            metrics = _errors(sums := counts @ self._moments)
+            metrics["scored"] = sums[0] / (counts @ np.bincount(self.subject))
             if self.classes:
                 metrics |= _decisions(np.tensordot(counts, self._confusions, 1))
             if self.classes == 2:
                 metrics["auc"] = _area(*self.roc(counts))
+                metrics["flagged"] = counts @ self._confusions[:, :, 1].sum(axis=1) / sums[0]
         return {name: float(value) for name, value in metrics.items()}
 
     def subject_mean(self) -> Metrics:
@@ -85,7 +97,7 @@ class Outcomes:
 
     def roc(self, counts: Floats | None = None) -> tuple[Floats, Floats]:
         """False and true positive rates, from the strictest threshold down."""
-        weights = np.ones(len(self.label)) if counts is None else counts[self.subject]
+        weights = self.scored * (1.0 if counts is None else counts[self.subject])
         false, true = (
             np.append(0, np.bincount(self._rank, weights * side).cumsum())
             for side in (1 - self.label, self.label)
@@ -94,13 +106,14 @@ class Outcomes:
 
     def calibration(self) -> list[Metrics]:
         bins = np.minimum((self.value * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+        bins[~self.scored] = -1
         return [
             {
                 "predicted": float(self.value[bins == index].mean()),
                 "observed": float(self.label[bins == index].mean()),
                 "frames": int((bins == index).sum()),
             }
-            for index in np.unique(bins)
+            for index in np.unique(bins[self.scored])
         ]
 
     @cached_property
@@ -111,15 +124,17 @@ class Outcomes:
     def _moments(self) -> Floats:
         """(subjects, 8). Shifted to the first row, so that a constant has no variance at all."""
         error = self.value - self.label
-        x, y = self.label - self.label[0], self.value - self.value[0]
+        first = self.scored.argmax()
+        x, y = self.label - self.label[first], self.value - self.value[first]
         terms = (np.ones(len(x)), abs(error), error**2, x, y, x * x, y * y, x * y)
-        return np.column_stack([np.bincount(self.subject, term) for term in terms])
+        return np.column_stack([np.bincount(self.subject, term * self.scored) for term in terms])
 
     @cached_property
     def _confusions(self) -> Indices:
         shape = (self.subjects, self.classes, self.classes)
         cells = np.ravel_multi_index((self.subject, self.label.astype(int), self.decision), shape)
-        return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
+        counted = cells[self.scored | (self.label > 0)]
+        return np.bincount(counted, minlength=int(np.prod(shape))).reshape(shape)
 
 
 def _errors(sums: Floats) -> Metrics:
@@ -137,7 +152,7 @@ def _errors(sums: Floats) -> Metrics:
 
 def _decisions(confusion: Floats) -> Metrics:
     """Of the pain class where there are two, else the mean over the classes that occur."""
-    classes = [1] if len(confusion) == 2 else np.flatnonzero(confusion.sum(axis=1)).tolist()
+    classes = [1] if len(confusion) == 2 else np.flatnonzero(confusion.sum(axis=1)).tolist() or [0]
     each = [_one_against_rest(confusion, index) for index in classes]
     means = {name: float(np.mean([metrics[name] for metrics in each])) for name in each[0]}
     return means | {"accuracy": np.trace(confusion) / confusion.sum()}

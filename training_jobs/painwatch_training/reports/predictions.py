@@ -1,29 +1,60 @@
-"""Predictions as a CSV: `subject`, `label` and `prediction`, and whatever else is known."""
+"""Predictions as a CSV: `subject`, `label` and `prediction`, and whatever else is known.
+
+The columns that `painwatch score` writes can stand for `prediction` and `flagged`.
+"""
 
 import csv
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from painwatch.errors import DatasetError
 from painwatch.model.elm import LEVELS
+from painwatch.score import Score
+from painwatch.status import Status
 from painwatch.text import spreadsheet_text
-from painwatch_training.datasets.samples import subject_id
+from painwatch_training.datasets.samples import Sample, subject_id
 from painwatch_training.tables import Row, read_table
 
 TASKS = ("pain", "level", "intensity")
-_REQUIRED = ("subject", "label", "prediction")
+_REQUIRED = ("subject", "label")
 _WITH_BASELINE = "_with_baseline"
 _OWN_COLUMNS = (
-    *_REQUIRED, "flagged", f"prediction{_WITH_BASELINE}", f"flagged{_WITH_BASELINE}", "task",
-    "protocol",
+    *_REQUIRED, "prediction", "flagged", f"prediction{_WITH_BASELINE}", f"flagged{_WITH_BASELINE}",
+    "task", "protocol",
 )  # fmt: skip
+_SCORE_COLUMNS = {"pain": "pain_probability", "level": "level", "intensity": "intensity"}  # by task
 _MAX_VALUE = 999
 
 
 @dataclass(frozen=True, slots=True)
 class Guess:
-    value: float  # a probability, a level or an intensity
+    value: float  # a probability, a level or an intensity; NaN for a frame that was not scored
     flagged: bool | None = None  # the decision at the model's own threshold
+
+    @property
+    def is_scored(self) -> bool:
+        return not math.isnan(self.value)
+
+    @classmethod
+    def of(cls, score: Score, task: str) -> "Guess":
+        value = getattr(score, _SCORE_COLUMNS[task])
+        return UNSCORED if value is None else cls(value, score.pain)
+
+    @classmethod
+    def read(cls, row: Row, task: str) -> "Guess":
+        """From our own columns, or from `score`'s."""
+        if row.cells.get("status", "").lower() in set(Status) - {Status.OK}:
+            return UNSCORED  # whatever its empty cells have become, such as R's NA
+        value = "prediction" if "prediction" in row.cells else _SCORE_COLUMNS[task]
+        # Elsewhere than beside `score`'s columns, `pain` is likely to be a label.
+        from_score = {"status", "pain_probability"} & row.cells.keys()
+        return _guess(
+            row, value, "pain" if from_score and "flagged" not in row.cells else "flagged"
+        )
+
+
+UNSCORED = Guess(math.nan, False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,12 +65,42 @@ class Prediction:
     with_baseline: Guess | None
     columns: dict[str, str]
 
+    @classmethod
+    def of(
+        cls, sample: Sample, frame: int, task: str, plain: Guess, with_baseline: Guess | None = None
+    ) -> "Prediction":
+        return cls(
+            subject=sample.subject or sample.source,
+            label=float(getattr(sample, task)),
+            plain=plain,
+            with_baseline=with_baseline,
+            columns={**sample.groups, "source": sample.source, "frame": str(frame)},
+        )
+
 
 @dataclass(frozen=True)
 class PredictionTable:
     rows: list[Prediction]
     task: str
     protocol: str
+    threshold: float | None = None  # on the probability, in place of the model's own decisions
+
+    def cut_at(self, threshold: float) -> "PredictionTable":
+        if self.task != "pain":
+            raise DatasetError(f"a threshold is for the pain task, and this is {self.task}")
+
+        def decided(guess: Guess) -> Guess:
+            return Guess(guess.value, guess.value >= threshold)
+
+        rows = [
+            replace(
+                r,
+                plain=decided(r.plain),
+                with_baseline=r.with_baseline and decided(r.with_baseline),
+            )
+            for r in self.rows
+        ]
+        return replace(self, rows=rows, threshold=threshold)
 
     def column_names(self) -> list[str]:
         names = dict.fromkeys(name for row in self.rows for name in row.columns)
@@ -63,16 +124,13 @@ class PredictionTable:
         for row in (row for path in paths for row in read_table(path, _REQUIRED)):
             protocols.add(row.cells.get("protocol", ""))
             tasks.add(row.cells.get("task", "").lower())
+            second = (f"prediction{_WITH_BASELINE}", f"flagged{_WITH_BASELINE}")
             rows.append(
                 Prediction(
                     subject=subject_id(row.text("subject")),
                     label=row.number("label", 0, _MAX_VALUE),
-                    plain=_guess(row, ""),
-                    with_baseline=(
-                        _guess(row, _WITH_BASELINE)
-                        if row.has(f"prediction{_WITH_BASELINE}")
-                        else None
-                    ),
+                    plain=Guess.read(row, task or "pain"),
+                    with_baseline=_guess(row, *second) if any(map(row.has, second)) else None,
                     columns={k: v for k, v in row.cells.items() if k not in _OWN_COLUMNS},
                 )
             )
@@ -89,21 +147,36 @@ class PredictionTable:
 def _tasks_that_fit(rows: list[Prediction]) -> list[str]:
     """Likeliest first."""
     labels = {row.label for row in rows}
-    values = {guess.value for row in rows for guess in (row.plain, row.with_baseline) if guess}
+    values = {
+        guess.value
+        for row in rows
+        for guess in (row.plain, row.with_baseline)
+        if guess and guess.is_scored
+    }
     fits = {
-        "pain": labels <= {0, 1} and min(values) >= 0 and max(values) <= 1,
+        "pain": labels <= {0, 1} and all(0 <= value <= 1 for value in values),
         "level": labels | values <= set(range(LEVELS)),
         "intensity": True,
     }
     return [task for task in TASKS if fits[task]]
 
 
-def _guess(row: Row, suffix: str) -> Guess:
-    flagged = row.integer(f"flagged{suffix}", 1) == 1 if row.has(f"flagged{suffix}") else None
-    return Guess(row.number(f"prediction{suffix}", -_MAX_VALUE, _MAX_VALUE), flagged)
+def _guess(row: Row, value: str, decision: str) -> Guess:
+    """An empty value is a frame that was not scored."""
+    if value not in row.cells:
+        raise row.error("there is no `prediction`, nor the columns that `painwatch score` writes")
+    flagged = row.integer(decision, 1) == 1 if row.has(decision) else None
+    if row.has(value):
+        return Guess(row.number(value, -_MAX_VALUE, _MAX_VALUE), flagged)
+    if flagged or row.cells.get("status", "").lower() == "ok":
+        raise row.error(f"`{value}` is empty, yet the frame was scored")
+    return UNSCORED
 
 
 def _cells(guess: Guess | None) -> list[float | str]:
     if guess is None:
         return ["", ""]
-    return [guess.value, "" if guess.flagged is None else int(guess.flagged)]
+    return [
+        guess.value if guess.is_scored else "",
+        "" if guess.flagged is None else int(guess.flagged),
+    ]

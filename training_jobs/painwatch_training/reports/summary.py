@@ -23,20 +23,22 @@ CLASS_METRICS = {
     "f_measure": "F-measure",
     "g_mean": "G-mean",
 }
+_SCORED = {"scored": "Scored"}
 _ERROR_METRICS = {"mae": "MAE", "mse": "MSE", "pcc": "PCC", "icc": "ICC"}
 METRICS = {
-    "pain": {"auc": "AUC", **CLASS_METRICS, "mse": "Brier score"},
-    "level": CLASS_METRICS | _ERROR_METRICS,
-    "intensity": _ERROR_METRICS,
+    "pain": {**_SCORED, "flagged": "Flagged", "auc": "AUC", **CLASS_METRICS, "mse": "Brier score"},
+    "level": _SCORED | CLASS_METRICS | _ERROR_METRICS,
+    "intensity": _SCORED | _ERROR_METRICS,
 }
 GROUP_METRICS = {
-    "pain": {"flagged": "Flagged", "auc": "AUC", "sensitivity": "Sensitivity",
+    "pain": {**_SCORED, "flagged": "Flagged", "auc": "AUC", "sensitivity": "Sensitivity",
              "specificity": "Specificity"},
-    "level": {"accuracy": "Accuracy", **_ERROR_METRICS},
-    "intensity": _ERROR_METRICS,
+    "level": {**_SCORED, "accuracy": "Accuracy", **_ERROR_METRICS},
+    "intensity": _SCORED | _ERROR_METRICS,
 }  # fmt: skip
 
 _CLASSES = {"pain": 2, "level": LEVELS, "intensity": 0}
+_EVEN_ODDS = 0.5
 _MAX_GROUPS = 20  # a column with more values is broken down only on request
 
 
@@ -46,6 +48,8 @@ def summarise(table: PredictionTable, by: Sequence[str] | None = None) -> Summar
     summary: Summary = {"task": table.task, "protocol": table.protocol}
     for name, pairs in heads_of(table).items():
         results = _results(pairs, table.task, columns)
+        if table.task == "pain":
+            results["cutoff"] = _cutoff([guess for _, guess in pairs], table.threshold)
         summary |= results if name == "plain" else {name: results}
     cleaned: Summary = _json_ready(summary)
     return cleaned
@@ -70,14 +74,53 @@ def heads_of(table: PredictionTable) -> dict[str, list[tuple[Prediction, Guess]]
 
 
 def outcomes_of(pairs: Sequence[tuple[Prediction, Guess]], task: str) -> Outcomes:
-    value = np.array([guess.value for _, guess in pairs], float)
+    scored = np.array([guess.is_scored for _, guess in pairs])
+    value = np.where(scored, [guess.value for _, guess in pairs], 0.0)
     decision = value.round().astype(int)
     if task == "pain":
-        flags = [g.value >= 0.5 if g.flagged is None else g.flagged for _, g in pairs]
+        flags = [g.value >= _EVEN_ODDS if g.flagged is None else g.flagged for _, g in pairs]
         decision = np.array(flags, int)
     subject = np.unique([row.subject for row, _ in pairs], return_inverse=True)[1]
     label = np.array([row.label for row, _ in pairs], float)
-    return Outcomes(subject, label, value, decision, _CLASSES[task])
+    return Outcomes(subject, label, value, decision, scored, _CLASSES[task])
+
+
+def _cutoff(guesses: list[Guess], threshold: float | None) -> Summary:
+    """Rows hold a model's decisions and not its threshold, which is known only within a gap."""
+    scored = [guess for guess in guesses if guess.is_scored]
+    decided = [guess for guess in scored if guess.flagged is not None]
+    if threshold is not None:
+        return {"source": "option", "value": threshold}
+    if scored and not decided:
+        return {"source": "default", "value": _EVEN_ODDS}
+    return {
+        "source": "model",
+        "value": min((guess.value for guess in decided if guess.flagged), default=None),
+        "highest_not_flagged": max((g.value for g in decided if not g.flagged), default=None),
+        "rows_at_even_odds": len(scored) - len(decided),
+    }
+
+
+def notes_on(results: Summary) -> list[str]:
+    """What a reader must know before the figures, in words."""
+    notes = []
+    if (cutoff := results.get("cutoff")) and cutoff["source"] == "model":
+        lowest, highest = figure(cutoff["value"]), figure(cutoff["highest_not_flagged"])
+        notes.append(
+            f"Cut-off: the model's own decisions. The lowest probability that it flagged is "
+            f"{lowest}, and the highest that it did not is {highest}."
+        )
+        if count := cutoff["rows_at_even_odds"]:
+            notes.append(f"{count} rows hold no decision, and are cut at {_EVEN_ODDS}.")
+    elif cutoff:
+        why = "as asked" if cutoff["source"] == "option" else "since the rows hold no decisions"
+        notes.append(f"Cut-off: a probability of {cutoff['value']:g} or more is flagged, {why}.")
+    if results.get("unscored"):
+        notes.append(
+            f"Frames not scored: {results['unscored']}, with pain in {results['unscored_pain']}. "
+            "Those count as missed, and any others as neither right nor wrong."
+        )
+    return notes
 
 
 def _results(pairs: list[tuple[Prediction, Guess]], task: str, columns: list[str]) -> Summary:
@@ -85,6 +128,8 @@ def _results(pairs: list[tuple[Prediction, Guess]], task: str, columns: list[str
     results: Summary = {
         "frames": len(pairs),
         "subjects": outcomes.subjects,
+        "unscored": int((~outcomes.scored).sum()),
+        "unscored_pain": int((~outcomes.scored & (outcomes.label > 0)).sum()),
         "pooled": outcomes.pooled(),
         "subject_mean": outcomes.subject_mean(),
         "intervals": outcomes.intervals(),
@@ -107,9 +152,8 @@ def _groups(pairs: list[tuple[Prediction, Guess]], outcomes: Outcomes, column: s
     groups = {}
     for value in sorted(rows_with):
         group = outcomes.take(np.array(rows_with[value]))
-        flagged = {"flagged": float(group.decision.mean())} if group.classes == 2 else {}
         size = {"frames": len(group.label), "subjects": group.subjects}
-        groups[value] = size | flagged | group.pooled()
+        groups[value] = size | group.pooled()
     return groups
 
 
