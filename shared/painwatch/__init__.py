@@ -7,7 +7,7 @@ print(Scorer.load().score("face.jpg"))
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from painwatch.errors import BaselineError, BundleError, DownloadError, PainwatchError
+from painwatch.errors import BaselineError, BundleError, DownloadError, GrimaceError, PainwatchError
 from painwatch.region import Region
 from painwatch.score import Score
 from painwatch.status import Status
@@ -21,6 +21,7 @@ __all__ = [
     "BundleError",
     "DownloadError",
     "FrameScore",
+    "GrimaceError",
     "PainwatchError",
     "Region",
     "Score",

@@ -21,6 +21,10 @@ class BaselineError(PainwatchError):
     """The pictures cannot serve as a resting face."""
 
 
+class GrimaceError(BaselineError):
+    """The face looks pained. It serves as a resting face only once someone confirms it."""
+
+
 class DatasetError(PainwatchError):
     """A dataset or a table of predictions cannot be used as it is."""
 

@@ -187,3 +187,17 @@ def test_the_time_before_admission_is_not_drawn_as_unseen(page, site):
 def test_another_sites_page_cannot_reach_the_local_server(page, site):
     for headers in ({"Origin": "https://other.example"}, {"Host": "other.example"}):
         assert page.request.post(f"{site.url}/api/me", headers=headers).status == 403
+
+
+def test_a_pained_baseline_needs_a_tick_before_it_can_be_used(page, site, jpegs):
+    with site.lock:
+        bed = Bed(site, "cam-9")
+        bed.send_latest(jpegs["pain"], 4)
+    sign_in(page, f"{site.url}/stays/{bed.id}")
+    press(page, "Record baseline")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_text("does not look at rest")).to_be_visible()
+    expect(dialog.get_by_role("button", name="Use this baseline")).to_be_disabled()
+    dialog.get_by_label("this is how they rest").check()
+    press(dialog, "Use this baseline")
+    expect(page.get_by_text("confirmed as how they rest")).to_be_visible()

@@ -58,6 +58,31 @@ def test_a_bad_take_says_why_and_cannot_be_accepted(face, why, bed, nurse, jpegs
     )
 
 
+def test_a_face_that_looks_pained_at_rest_is_a_baseline_once_a_clinician_confirms_it(
+    clock, bed, nurse, charge, jpegs
+):
+    bed.send_latest(jpegs["pain"], 4)
+    assert list(bed.scores().values())[-1].pain is True
+    asked_ms = take_baseline(nurse, bed)["asked_ms"]
+    assert len(nurse.get(f"/stays/{bed.id}/baseline/pictures")["pictures"]) == 2
+    stay = nurse.post(f"/stays/{bed.id}/baseline/accept", asked_ms=asked_ms, confirmed=True)
+    assert not stay["needs_baseline"]
+    newest = charge.get(f"/stays/{bed.id}/audit")["entries"][0]
+    assert (newest["by"], newest["action"]) == (
+        "nurse1",
+        "confirmed a baseline as how the patient rests",
+    )
+    clock.shift(40)
+    bed.send_latest(jpegs["pain"], 1)
+    assert list(bed.scores().values())[-1].pain is False
+
+
+def test_confirming_cannot_make_a_baseline_of_no_face(bed, nurse, jpegs):
+    bed.send_latest(jpegs["wall"], 4)
+    body = {"asked_ms": take_baseline(nurse, bed)["asked_ms"], "confirmed": True}
+    assert nurse.send("POST", f"/stays/{bed.id}/baseline/accept", body)[0] == 409
+
+
 def test_a_retake_cannot_be_accepted_in_place_of_the_take_that_was_seen(bed, nurse, jpegs):
     bed.send_latest(jpegs["calm"], 2)
     seen, _ = take_baseline(nurse, bed), take_baseline(nurse, bed)

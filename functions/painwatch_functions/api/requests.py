@@ -68,6 +68,7 @@ class BedRegion(Request):
 
 class Acceptance(Request):
     asked_ms: int = Field(ge=0, le=END_OF_TIME_MS)
+    confirmed: bool = False  # the face looks pained, but this is how the patient rests
 
 
 class Snooze(Request):

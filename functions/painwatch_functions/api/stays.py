@@ -87,9 +87,12 @@ def take_baseline(stay_id: StayId) -> StayView:
 
 @route("POST", "/stays/<stay_id>/baseline/accept", CLINICIANS)
 def accept_baseline(stay_id: StayId, body: requests.Acceptance) -> StayView:
-    """Score against the take that was previewed."""
-    decide = partial(care.baseline_accepted, asked_ms=body.asked_ms)
-    return _change(stay_id, "accepted a baseline", decide)
+    """Score against the take that was previewed. One that has a `problem` must be `confirmed`."""
+    decide = partial(care.baseline_accepted, asked_ms=body.asked_ms, confirmed=body.confirmed)
+    action = (
+        "confirmed a baseline as how the patient rests" if body.confirmed else "accepted a baseline"
+    )
+    return _change(stay_id, action, decide)
 
 
 @route("POST", "/stays/<stay_id>/assessments", CLINICIANS)

@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { button, h, muted, redraw } from "./dom.js";
-import { attempt, dialog, field } from "./forms.js";
+import { attempt, dialog, field, tick } from "./forms.js";
 import { clock } from "./words.js";
 
 const SIDES = ["left", "top", "right", "bottom"];
@@ -53,8 +53,8 @@ export function recordBaseline(stay) {
   const preview = h("div", { "aria-live": "polite", tabindex: -1 });
   let draft;
   const advice = muted("Record while the patient is comfortable and the face is at rest. Later frames are compared with it, so a strained face would hide pain.");
-  const box = dialog("Resting baseline", [advice, preview], "Use this baseline", () =>
-    post(`/stays/${stay.id}/baseline/accept`, { asked_ms: draft.asked_ms }),
+  const box = dialog("Resting baseline", [advice, preview], "Use this baseline", (form) =>
+    post(`/stays/${stay.id}/baseline/accept`, { asked_ms: draft.asked_ms, confirmed: "confirmed" in form }),
   );
   const accept = box.querySelector("button.primary");
 
@@ -70,8 +70,13 @@ export function recordBaseline(stay) {
     }
     if (!draft?.crops) throw new Error(draft?.problem ?? "The take did not come through. Try again.");
     const shown = await crops("Is this the patient, at rest?");
-    accept.disabled = false;
-    return shown;
+    if (!draft.problem) {
+      accept.disabled = false;
+      return shown;
+    }
+    const confirm = tick("confirmed", "They are comfortable, and this is how they rest", false);
+    confirm.addEventListener("change", ({ target }) => (accept.disabled = !target.checked));
+    return [shown, h("p", { class: "problem" }, draft.problem), confirm];
   }
   async function show(work) {
     accept.disabled = true;

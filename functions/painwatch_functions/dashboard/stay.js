@@ -72,7 +72,7 @@ function care(stay, me) {
   return card("This stay", h("ul", { class: "rows" },
     active && [
       row("Bed region", area === 1 ? "The whole picture" : `${percent(area)} of the picture`, button("Draw region", drawRegion(stay))),
-      row("Resting baseline", baseline ? `Recorded ${when(baseline.asked_ms)}` : "None yet", button(baseline ? "View baseline" : "Record baseline", () => recordBaseline(stay), stay.needs_baseline && !stay.alerts.length && "primary")),
+      row("Resting baseline", baseline ? `Recorded ${when(baseline.asked_ms)}${baseline.problem ? ", and confirmed as how they rest" : ""}` : "None yet", button(baseline ? "View baseline" : "Record baseline", () => recordBaseline(stay), stay.needs_baseline && !stay.alerts.length && "primary")),
       stay.paused_until_ms
         ? row("Privacy", `Paused until ${when(stay.paused_until_ms)}`, button("Resume", actions.resume(stay)))
         : row("Privacy", "The camera is on", button("Pause", () => actions.pause(stay))),

@@ -19,7 +19,9 @@ def run(args: Namespace) -> int:
     timeline = Timeline(args.plot, inputs) if args.plot else None
     annotator = Annotator(args.annotate, files, inputs, args.fps) if args.annotate else None
     scorer = Scorer.load(None if args.model == "starter" else args.model)
-    baseline = scorer.baseline(*args.baseline) if args.baseline else None
+    baseline = None
+    if args.baseline or args.confirm_baseline:
+        baseline = scorer.baseline(*args.baseline or [], confirmed=args.confirm_baseline)
 
     # Before the bar takes stderr over.
     total = sum(expected_frames(file, args.fps) for file in files) if sys.stderr.isatty() else 0

@@ -110,13 +110,15 @@ def baseline_taken(stay: Stay, take: Take) -> Stay:
     return stay.with_placement(replace(stay.placement, draft=take))
 
 
-def baseline_accepted(stay: Stay, asked_ms: int) -> Stay:
+def baseline_accepted(stay: Stay, asked_ms: int, confirmed: bool = False) -> Stay:
     _check_active(stay)
     draft, baseline = stay.placement.draft, stay.placement.baseline
     if baseline and baseline.asked_ms == asked_ms:
         return stay
     if not (draft and draft.asked_ms == asked_ms and draft.crops):
         raise StayError("that take has no usable pictures, or a newer one has replaced it")
+    if draft.looks_pained and not confirmed:
+        raise StayError("the face looks pained; retake it, or confirm that this is how they rest")
     return stay.with_placement(replace(stay.placement, baseline=draft, draft=None))
 
 

@@ -44,11 +44,18 @@ class Bed:
 
 @dataclass(frozen=True, kw_only=True)
 class Take:
-    """An attempt at a resting baseline. It is pending until it has crops or a problem."""
+    """An attempt at a resting baseline. It is pending until it has crops or a problem.
+
+    With both, the face looks pained, and a clinician may confirm that this is how they rest.
+    """
 
     asked_ms: int  # also its name
     crops: int = 0
     problem: str | None = None
+
+    @property
+    def looks_pained(self) -> bool:
+        return bool(self.crops and self.problem)
 
 
 @dataclass(frozen=True, kw_only=True)

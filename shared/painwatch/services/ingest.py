@@ -125,7 +125,7 @@ class Ingest:
         if (key := (scorer.model, stay.id, take)) not in self._baselines:
             crops = filter(None, map(self.bucket.read, baseline_keys(stay.id, take)))
             try:
-                baseline = scorer.baseline(*crops)
+                baseline = scorer.baseline(*crops, confirmed=take.looks_pained)
             except BaselineError:  # the dashboard then asks for another
                 log.warning("a baseline has expired or does not suit the model; scoring without")
                 baseline = None

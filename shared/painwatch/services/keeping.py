@@ -8,7 +8,7 @@ from functools import partial
 import cv2
 
 from painwatch.arrays import Pixels
-from painwatch.errors import BaselineError
+from painwatch.errors import BaselineError, GrimaceError
 from painwatch.faces.sighting import Sighting
 from painwatch.images import decode_image, encode_image
 from painwatch.model.lstm import WINDOW_FRAMES, suits
@@ -58,7 +58,7 @@ class Keeper:
             return
         try:
             crops = self._resting_crops(stay, take, scorer)
-            take = replace(take, crops=len(crops))
+            take = replace(take, crops=len(crops), problem=_doubt_about(crops, scorer))
             for key, crop in zip(baseline_keys(stay.id, take), crops, strict=True):
                 self.bucket.write(key, crop)
         except BaselineError as error:
@@ -122,17 +122,20 @@ class Keeper:
             whys = [row.reason or row.status.replace("_", " ") for row in rows]
             why = statistics.mode(whys or ["no frames"])
             raise BaselineError(f"The face cannot be seen well enough: {why}.")
-        crops = [encode_image(rgb, ".png") for rgb in portraits[-_BASELINE_FRAMES:]]
-        try:
-            scorer.baseline(*crops)
-        except BaselineError as error:
-            raise BaselineError(
-                "The face does not look at rest, or is unclear. Wait until it is, and retake."
-            ) from error
-        return crops
+        return [encode_image(rgb, ".png") for rgb in portraits[-_BASELINE_FRAMES:]]
 
     def _frames(self, readings: Sequence[Reading]) -> list[UploadedFrame]:
         return list(frames_at(self.bucket, ((r.source, r.captured_ms) for r in readings)))
+
+
+def _doubt_about(crops: list[bytes], scorer: Scorer) -> str | None:
+    try:
+        scorer.baseline(*crops)
+    except GrimaceError:
+        return "The face does not look at rest. Assess the patient for pain before you use this."
+    except BaselineError as error:
+        raise BaselineError("The face is unclear. Retake.") from error
+    return None
 
 
 def _placement_at(stay: Stay, at_ms: int) -> Placement:
