@@ -13,7 +13,14 @@ import cv2
 import numpy as np
 
 from painwatch.arrays import Floats, Pixels
-from painwatch.errors import BaselineError, BundleError, PainwatchError, UnreadableError
+from painwatch.errors import (
+    BaselineError,
+    BundleError,
+    GrimaceError,
+    PainwatchError,
+    UnreadableError,
+)
+from painwatch.faces.cover import is_covered
 from painwatch.faces.finder import PerThread
 from painwatch.faces.geometry import Window
 from painwatch.faces.portrait import PORTRAIT_PX, Portrait
@@ -142,13 +149,16 @@ class Scorer:
                 observer(row, pixels, self._with_attention(sighting, description))
             yield row
 
-    def baseline(self, *images: Picture) -> Baseline:
-        """A resting face from pictures of one person. Refuses a grimace or an unusable face."""
+    def baseline(self, *images: Picture, confirmed: bool = False) -> Baseline:
+        """A resting face from pictures of one person. Refuses an unusable face.
+
+        It refuses a grimace too, unless someone has `confirmed` that this is how the person rests.
+        """
         if not self.takes_baselines:
             raise BaselineError(f"model {self.model} was trained without resting faces")
         if not images:
             raise BaselineError("a baseline needs at least one picture")
-        features = []
+        features, grimaces = [], []
         for number, image in enumerate(images, start=1):
             name = image if isinstance(image, str | os.PathLike) else f"picture {number}"
             _, sighting, description = self._see(_opener(image), None, None)
@@ -158,10 +168,14 @@ class Scorer:
             plain = description.predictions
             # At even odds, if the threshold is higher: a grimace taken for rest would hide pain.
             if plain.pain[0] or plain.pain_probability[0] >= 0.5:
-                raise BaselineError(
-                    f"baseline {name} looks like a grimace (pain probability "
-                    f"{plain.pain_probability[0]:.2f}). Use a picture of the face at rest."
-                )
+                grimaces.append((name, plain.pain_probability[0]))
+        if grimaces and not confirmed:
+            name, probability = grimaces[0]
+            raise GrimaceError(
+                f"baseline {name} looks like a grimace (pain probability {probability:.2f}). Use a "
+                "picture of the face at rest. If this is how the person rests, confirm it with "
+                "--confirm-baseline, or in Python with confirmed=True."
+            )
         return Baseline(np.mean(features, axis=0), self.model)
 
     def threshold(self, baseline: Baseline | None = None) -> float:
@@ -175,7 +189,8 @@ class Scorer:
             picture, follow = Pyramid(blank), self._judge.follower()
             self._finders.finder.find(picture, Region())  # the detector loads on first use
             face = self._finders.finder.mesh.fit(picture, Window(128, 128, PORTRAIT_PX))
-            description = self._judge.describe(Portrait.of(picture, face), None)
+            is_covered(portrait := Portrait.of(picture, face))
+            description = self._judge.describe(portrait, None)
             for frame in range(WINDOW_FRAMES):
                 follow(description, frame / (self.frame_rate or 1))
         except (cv2.error, RuntimeError, ValueError) as error:
@@ -212,11 +227,27 @@ class Scorer:
             raise TypeError("region must be a painwatch.Region(left, top, right, bottom)")
         try:
             picture = opened()
-            sighting = look(tracker or self._finders.finder, picture, region)
+            sighting, description = self._describe(picture, resting, region, tracker)
+            if tracker:
+                # A followed face is fitted a little differently. Where that could matter, the
+                # frame is scored as a still picture would be, and so is the next.
+                tracker.may_follow = not (description and description.is_in_doubt)
+                if tracker.followed and not tracker.may_follow:
+                    sighting, description = self._describe(picture, resting, region, tracker)
         except UnreadableError as error:
             return None, Sighting(Status.UNREADABLE, str(error)), None
+        return picture, sighting, description
+
+    def _describe(
+        self,
+        picture: Pyramid,
+        resting: Floats | None,
+        region: Region | None,
+        tracker: Tracker | None,
+    ) -> tuple[Sighting, Description | None]:
+        sighting = look(tracker or self._finders.finder, picture, region)
         portrait = sighting.portrait
-        return picture, sighting, self._judge.describe(portrait, resting) if portrait else None
+        return sighting, self._judge.describe(portrait, resting) if portrait else None
 
     def _with_attention(self, sighting: Sighting, description: Description | None) -> Sighting:
         if sighting.portrait is None or description is None or description.attention is None:

@@ -7,15 +7,27 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from painwatch import BaselineError, BundleError, PainwatchError, Region, Scorer, Status
+from painwatch import (
+    BaselineError,
+    BundleError,
+    GrimaceError,
+    PainwatchError,
+    Region,
+    Scorer,
+    Status,
+)
 from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.faces.geometry import Window
 from painwatch.faces.networks import Detector, Mesh
+from painwatch.faces.sighting import look
 from painwatch.model.bundle import PLAIN
 from painwatch.model.folder import DETECTOR_FILE
 from painwatch.pyramid import Pyramid
 from painwatch.sources import frames_of
-from support import WALL
+from painwatch_training.datasets import load_samples
+from painwatch_training.features.views import close_eyes
+from painwatch_training.sealed import is_sealed
+from support import WALL, clip_frame
 
 
 def test_a_grimace_is_flagged_and_a_calm_face_is_not(scorer, calm, grimace):
@@ -123,6 +135,40 @@ def test_a_face_that_fills_the_picture_is_found(scorer, calm, monkeypatch):
     assert scorer.score(WALL[:200, :200]).status is Status.NO_FACE
 
 
+def test_old_faces_of_every_skin_are_scored(data, scorer):
+    """A floor against regressions, on people whom the finder's limits were set on."""
+    for group in ("black", "asian"):
+        paths = [
+            sample.path
+            for sample in load_samples([data / "everyday"])
+            if int(sample.groups["age"]) >= 65
+            and sample.groups["ethnicity"] == group
+            and not is_sealed(sample.subject)
+        ]
+        assert np.mean([row.status is Status.OK for row in scorer.score_files(paths)]) >= 0.97
+
+
+def test_a_turned_patient_who_raises_only_a_trace_is_still_noticed(
+    scorer, calm, grimace, monkeypatch
+):
+    room, detect = np.hstack([calm, WALL]), Detector.detect
+    room[100:190, 900:990] = cv2.resize(
+        grimace[::-1, :279:-1], (90, 90), interpolation=cv2.INTER_AREA
+    )
+
+    def faint_unless_turned(detector, picture, window, *args):
+        found = detect(detector, picture, window, *args)
+        if window.side < 1280 or window.angle:
+            return found
+        return [
+            found[0],
+            replace(found[0], window=Window(900, 300, 80), confidence=0.06, seen_px=12),
+        ]
+
+    monkeypatch.setattr(Detector, "detect", faint_unless_turned)
+    assert scorer.score(room).status is Status.MULTIPLE_FACES
+
+
 def test_only_a_face_in_the_bed_region_counts(scorer, calm, grimace):
     room = np.hstack([calm, grimace, WALL])
     assert scorer.score(room, region=Region(0, 0, 0.33, 1)).pain is False
@@ -199,6 +245,21 @@ def test_a_bad_baseline_is_refused_with_the_reason(scorer, calm, grimace):
         scorer.baseline(WALL)
     with pytest.raises(BaselineError, match="dark"):
         scorer.baseline(calm // 16)
+
+
+def test_a_face_that_looks_pained_at_rest_serves_once_it_is_confirmed(scorer, grimace):
+    with pytest.raises(GrimaceError, match="how the person rests"):
+        scorer.baseline(grimace)
+    baseline = scorer.baseline(grimace, confirmed=True)
+    assert scorer.score(clip_frame(DISTRESS_CLIP, 2.2)).pain is True
+    assert scorer.score(clip_frame(DISTRESS_CLIP, 2.2), baseline).pain is False
+    with pytest.raises(BaselineError, match="no usable face"):
+        scorer.baseline(WALL, confirmed=True)
+
+
+def test_an_awake_baseline_does_not_make_sleep_read_as_pain(scorer, calm):
+    asleep = close_eyes(look(scorer._finders.finder, Pyramid(calm)).portrait)
+    assert scorer.score(asleep, scorer.baseline(calm)).pain is False
 
 
 def test_a_baseline_belongs_to_the_model_that_made_it(scorer, bundle, calm):

@@ -1,14 +1,20 @@
 """Following a face through a video must not cost what searching every frame finds."""
 
+from functools import partial
+from itertools import islice, takewhile
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
 from painwatch import Region
+from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.faces.networks import Detector
 from painwatch.monitor.uploads import UploadedFrame
+from painwatch.pyramid import Pyramid
 from painwatch.services.ingest import decoded_on_demand
-from painwatch.sources import frames_of
+from painwatch.sources import Frame, frames_of
 from support import WALL, encoded, write_video
 
 
@@ -25,6 +31,36 @@ def test_a_steady_face_is_searched_for_once_in_five_seconds_and_scores_alike(
     assert len(searches) == 3
     alone = [scorer.score(frame.read()).pain_probability for frame in frames_of(tmp_path / "v.avi")]
     assert [row.pain_probability for row in rows] == pytest.approx(alone, abs=0.04)
+
+
+@pytest.mark.parametrize("fps", [None, 5, 2])
+def test_a_moving_face_near_the_threshold_scores_as_each_frame_would_alone(fps, scorer):
+    frames = [*takewhile(lambda frame: frame.time_s < 2.4, frames_of(fetch(DISTRESS_CLIP), fps))]
+    alone = np.array([scorer.score(frame.read()).pain_probability for frame in frames])
+    assert alone.min() < scorer.threshold() < alone.max()
+    rows = list(scorer.score_frames(frames))
+    assert [row.pain_probability for row in rows] == pytest.approx(alone, abs=0.05)
+    assert [row.pain for row in rows] == list(alone >= scorer.threshold())
+
+
+def test_a_cameras_jpegs_near_the_threshold_score_as_each_would_alone(scorer):
+    frames = islice(frames_of(fetch(DISTRESS_CLIP), 8), 19)
+    jpegs = [encoded(cv2.resize(frame.read(), (1280, 720))) for frame in frames]
+    uploaded = [UploadedFrame(1000 * n, "", jpeg) for n, jpeg in enumerate(jpegs)]
+    followed = [row.pain_probability for row in scorer.score_frames(decoded_on_demand(uploaded))]
+    assert followed == pytest.approx([scorer.score(j).pain_probability for j in jpegs], abs=0.05)
+
+
+def test_a_grimace_that_the_detector_loses_is_still_followed(scorer, grimace, monkeypatch):
+    def frames():
+        yield Frame(Path(), 0, 0.0, partial(Pyramid, grimace))
+        yield Frame(Path(), 1, 1.0, blind)
+
+    def blind():
+        monkeypatch.setattr(Detector, "detect", lambda *args: [])
+        return Pyramid(grimace)
+
+    assert [row.pain for row in scorer.score_frames(frames(), workers=1)] == [True, True]
 
 
 def test_a_visitor_is_noticed_within_five_seconds_and_never_scored(scorer, calm, grimace, tmp_path):

@@ -5,6 +5,7 @@ number of workers, and a second face is noticed within RUN_S.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import cv2
 
@@ -19,6 +20,7 @@ from painwatch.sources import Frame
 RUN_FRAMES, RUN_S = 10, 5.0
 _RUN_PIXELS = 25_000_000  # of frames that are decoded already, which bounds a run's memory
 _THUMBNAIL_PX, _STILL_LEVELS = 160, 12  # a face that can be found spans 8 px of it
+_Found: TypeAlias = tuple[list[Face], Pyramid]  # and the form of the picture that they were seen in
 
 
 def runs_of(frames: Iterable[Frame], join_stills: bool = False) -> Iterator[list[Frame]]:
@@ -55,22 +57,32 @@ class Tracker:
         self._finder, self._in_colour = finder, in_colour
         self._face: Face | None = None
         self._empty: Pyramid | None = None  # the last picture that was searched in vain
+        self.may_follow = True  # or else the face is found and fitted as in a still picture
+        self.followed = False  # in the last picture
 
-    def find(self, picture: Pyramid, region: Region) -> tuple[list[Face], Pyramid]:
-        """The faces, and the form of the picture that they were seen in."""
-        if self._face:
-            seen = picture if self._in_colour else picture.without_colour()
-            # The finest level first, so that a JPEG is decoded once.
-            seen.halved(seen.level_for(self._face.window.side / PORTRAIT_PX))
-            if face := self._finder.follow(seen, self._face, region):
-                self._face = face
-                return [face], seen
+    def find(self, picture: Pyramid, region: Region) -> _Found:
+        last = self._face
+        followed = self._follow(last, picture, region) if last and self.may_follow else None
+        self.followed = followed is not None
+        if followed:
+            return followed
         if self._empty and _looks_the_same(self._empty, picture):
             return [], picture
-        faces = self._finder.find(picture, region, thorough=self._empty is None)
+        alone = None if self.may_follow else last
+        faces = self._finder.find(picture, region, thorough=self._empty is None, alone=alone)
+        # The mesh can hold on to a grimace that the detector misses.
+        if alone and not faces and (followed := self._follow(alone, picture, region)):
+            return followed
         self._face = faces[0] if len(faces) == 1 else None
         self._empty = None if faces else picture
         return faces, picture
+
+    def _follow(self, face: Face, picture: Pyramid, region: Region) -> _Found | None:
+        seen = picture if self._in_colour else picture.without_colour()
+        # The finest level first, so that a JPEG is decoded once.
+        seen.halved(seen.level_for(face.window.side / PORTRAIT_PX))
+        self._face = self._finder.follow(seen, face, region)
+        return ([self._face], seen) if self._face else None
 
 
 def _looks_the_same(a: Pyramid, b: Pyramid) -> bool:

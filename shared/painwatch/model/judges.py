@@ -23,12 +23,22 @@ from painwatch.model.bundle import BACKBONE_FILE, PLAIN, RESTING, ElmBundle, Lst
 from painwatch.model.elm import Head, Predictions
 from painwatch.model.lstm import CROP_STEPS, TOO_FEW_FRAMES, WINDOW_FRAMES, follows, sequence_crop
 
+# Following a face moves its log-odds by up to about 1.2, which from here is 0.05 of probability.
+_SURE = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Description:
     features: Floats
     predictions: Predictions | None = None  # from a model that needs no other frame
     attention: Floats | None = None  # (rows, columns) over the crop, from 0 to 1
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a slightly different fit of the mesh could move its probability much."""
+        if self.predictions is None:
+            return False
+        return bool(_SURE < self.predictions.pain_probability[0] < 1 - _SURE)
 
 
 # A frame's description, if it has one, and its time -> predictions, or why there are none.
