@@ -41,13 +41,15 @@ bench: .venv/dev.installed
 	$(BIN)/python tests/benchmarks/routes.py
 	$(BIN)/python tests/benchmarks/cold_start.py
 
-# These two need the datasets that docs/model-card.md names: DATA="stirling london yale".
+# These two need the datasets that docs/model-card.md names: DATA="stirling london yale everyday closed".
 accuracy: .venv/dev.installed
 	$(BIN)/python tests/benchmarks/accuracy.py $(DATA)
 	$(BIN)/python tests/benchmarks/rooms.py $(DATA)
 
 starter: .venv/dev.installed
+	$(BIN)/python -m painwatch_training.cover $(DATA) --out shared/painwatch/faces/cover.tflite
 	$(BIN)/painwatch train elm $(DATA) --out shared/painwatch/starter
+	rm -f shared/painwatch/starter.dropped.csv  # or it would be shipped with the package
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 14) else "painwatch needs Python 3.11 to 3.13: try make PYTHON=python3.13")'

@@ -80,7 +80,7 @@ def calm():
 
 @pytest.fixture(scope="session")
 def grimace():
-    return clip_frame(downloads.DISTRESS_CLIP, 2.5)
+    return clip_frame(downloads.DISTRESS_CLIP, 2)  # before her hand comes up
 
 
 @pytest.fixture
@@ -99,13 +99,15 @@ def cli(capsys):
 def acted(tmp_path_factory):
     """One actor's clip, cut up under three made-up subjects and made-up PSPI. For plumbing only."""
     root = tmp_path_factory.mktemp("acted")
-    frames = [frame.read() for frame in frames_of(downloads.fetch(downloads.DISTRESS_CLIP), fps=4)]
+    frames = [frame.read() for frame in frames_of(downloads.fetch(downloads.DISTRESS_CLIP), fps=8)]
     lines = ["path,subject,pspi,baseline,note"]
     for person in range(3):
         for n in (4, 7, 10, 44, 47, 50):
-            saved(root / f"{n + person}.jpg", frames[n + person])
+            # Her crying before her hand comes up, or else her laughter.
+            frame = frames[n + person + 4 if n < 20 else 2 * (n + person)]
+            saved(root / f"{n + person}.jpg", frame)
             lines.append(f"{n + person}.jpg,p{person},{n * (n < 20)},{int(n == 44)},=1+1")
-    write_video(root / "clip.mp4", [frames[60], WALL, frames[61]], fps=5)
+    write_video(root / "clip.mp4", [frames[120], WALL, frames[122]], fps=5)
     (root / "broken.jpg").write_bytes(b"")
     (root / "labels.csv").write_text("\n".join([*lines, "clip.mp4,p0,0,,", "broken.jpg,p1,0,,"]))
     return root

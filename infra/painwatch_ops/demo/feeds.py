@@ -17,7 +17,7 @@ from painwatch.sources import expected_frames, frames_of
 
 log = logging.getLogger(__name__)
 PLAY_S = 40  # shorter footage repeats until then
-_DISTRESS_S = 6  # after this the actor in that clip laughs
+_DISTRESS_S = 4  # after this the actor in that clip hides her face, and then laughs
 _WEBCAM = r"[0-9]+|/dev/video[0-9]+|(?i:webcam)"
 
 

@@ -46,18 +46,7 @@ class CutBackbone(nn.Module):
 @cache
 def weightless_graph(recipe: Recipe) -> bytes:
     """ONNX whose tensors have their published names and no data, so no third-party weights."""
-    exported = io.BytesIO()
-    example = torch.zeros(1, 3, recipe.height, recipe.width)
-    with warnings.catch_warnings(action="ignore"):  # the newer exporter folds and renames tensors
-        torch.onnx.export(
-            CutBackbone(recipe),
-            (example,),
-            exported,  # type: ignore[arg-type]
-            dynamo=False,
-            do_constant_folding=False,
-            opset_version=17,
-        )
-    model = onnx.load_model_from_string(exported.getvalue())
+    model = onnx_graph(CutBackbone(recipe), torch.zeros(1, 3, recipe.height, recipe.width))
     for tensor in model.graph.initializer:
         tensor.name = tensor.name.removeprefix("body.")
         tensor.ClearField("raw_data")
@@ -65,3 +54,18 @@ def weightless_graph(recipe: Recipe) -> bytes:
         node.input[:] = [name.removeprefix("body.") for name in node.input]
     graph: bytes = model.SerializeToString()
     return graph
+
+
+def onnx_graph(network: nn.Module, example: Tensor) -> onnx.ModelProto:
+    """With every layer apart, and each tensor under its name in torch."""
+    exported = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter folds and renames tensors
+        torch.onnx.export(
+            network,
+            (example,),
+            exported,  # type: ignore[arg-type]
+            dynamo=False,
+            do_constant_folding=False,
+            opset_version=17,
+        )
+    return onnx.load_model_from_string(exported.getvalue())

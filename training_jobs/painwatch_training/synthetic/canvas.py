@@ -47,7 +47,7 @@ class Canvas:
     def folds(self, across: int, down: int) -> Floats:
         """Smooth noise about 0, with about this many ups and downs over the picture, aslant."""
         height, width = self.hidden.shape
-        noise = self.rng.standard_normal((down, across), np.float32)
+        noise: Floats = self.rng.standard_normal((down, across), np.float32)
         noise = cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)
         turn = cv2.getRotationMatrix2D((width / 2, height / 2), self.rng.normal(0, 20), 1)
         return cv2.warpAffine(noise, turn, (width, height), borderMode=cv2.BORDER_REFLECT)
