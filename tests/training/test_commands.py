@@ -57,7 +57,7 @@ def test_features_are_cached_by_content_and_do_not_depend_on_workers(acted, tmp_
     samples, extractor = load_samples([acted])[-6:], Extractor(recipe=DEFAULT.recipe, views=6)
     monkeypatch.setattr(extraction, "_BATCH_CROPS", 12)  # so that the video spans batches
     first = replace(extractor, workers=3).extract(samples)
-    monkeypatch.setattr(extraction.cache, "_code_digest", lambda: "changed code")
+    monkeypatch.setattr(extraction.cache, "code_version", lambda module: "changed code")
     np.testing.assert_allclose(
         replace(extractor, workers=1).extract(samples).features, first.features, atol=5e-3
     )
@@ -84,6 +84,7 @@ def test_evaluate_saves_predictions_that_report_reads_back(acted, cli, tmp_path,
     assert ",'=1+1," in (tmp_path / "predictions-2.csv").read_text()
 
     reported = json.loads(cli("report", "predictions-2.csv", "--json")[1])
+    assert evaluated["unscored"] == 2
     assert reported | {"preset": "default", "dropped": evaluated["dropped"]} == evaluated
 
 
@@ -127,8 +128,8 @@ def test_the_starter_holds_in_a_hard_view_of_people_it_never_saw(view, scorer, c
         assert not np.array_equal(altered, photo)
         return scorer.score(altered).pain
 
-    # Hands cover the face in some, and those lie near the threshold or go unscored.
-    crying = [frame.read() for frame in islice(frames_of(fetch(DISTRESS_CLIP), fps=3), 15)]
+    # From when she starts to cry until her hand covers her mouth.
+    crying = [frame.read() for frame in islice(frames_of(fetch(DISTRESS_CLIP), fps=10), 9, 24)]
     assert [flagged(photo) for photo in crying].count(True) >= 9
     assert flagged(calm) is False
 

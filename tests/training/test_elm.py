@@ -10,13 +10,14 @@ from painwatch.errors import DatasetError
 from painwatch.model.bundle import PLAIN, RESTING
 from painwatch.model.elm import RbfLayer, against_rest
 from painwatch_training.elm import evaluation, solvers
-from painwatch_training.elm.balance import cell_matrix
-from painwatch_training.elm.calibration import platt, quiet_threshold
+from painwatch_training.elm.balance import cell_matrix, frame_weights
+from painwatch_training.elm.calibration import kinds_of_face, platt, quiet_threshold
 from painwatch_training.elm.evaluation import cross_validate
 from painwatch_training.elm.examples import make_examples
 from painwatch_training.elm.fitting import fit_heads
 from painwatch_training.elm.presets import DEFAULT, PAPER
 from painwatch_training.elm.projection import principal_axes
+from painwatch_training.features.table import LentFaces
 from painwatch_training.folds import LOSO, paper_kfold
 from painwatch_training.reports.predictions import PredictionTable
 from painwatch_training.reports.summary import summarise
@@ -32,7 +33,8 @@ def problem():
     points = torch.randn(90, 5, generator=generator)
     targets = torch.stack([points[:, 0].sign(), (points[:, 1] * points[:, 2]).sign()], 1).double()
     weights = 0.5 + torch.rand(90, generator=generator).double()
-    return solvers.Problem(points, targets, weights, torch.arange(90) % 3, gamma=0.2)
+    folds = torch.stack([torch.arange(90) % 3, torch.arange(90) // 2 % 3], 1)
+    return solvers.Problem(points, targets, weights, folds, gamma=0.2)
 
 
 def results(table, preset, protocol=LOSO, task="pain"):
@@ -42,7 +44,7 @@ def results(table, preset, protocol=LOSO, task="pain"):
 
 @pytest.mark.parametrize("without", [-1, 1])
 def test_the_exact_elm_is_kernel_ridge(problem, without):
-    used, new = problem.folds != without, np.random.default_rng(0).standard_normal((20, 5))
+    used, new = (problem.folds != without).all(1), np.random.default_rng(0).standard_normal((20, 5))
     oracle = KernelRidge(alpha=1 / 7, kernel="rbf", gamma=0.2)
     oracle.fit(problem.points[used].double(), problem.targets[used], problem.weights[used].numpy())
 
@@ -89,6 +91,35 @@ def test_the_threshold_flags_no_more_than_its_share():
     assert 0.04 <= flagged.mean() <= 0.05
 
 
+def test_the_threshold_holds_for_the_worst_kind_of_face_and_not_only_for_their_pool():
+    rng, first = np.random.default_rng(0), synthetic_table(subjects=1).samples[0]
+    old, dark = np.arange(8000) % 5 == 0, np.arange(8000) % 4 == 0
+    samples = [
+        replace(
+            first,
+            subject=str(n),
+            groups={"old": str(old[n]), "dark": str(dark[n]), "bed": str(n // 20)},
+        )
+        for n in range(8000)
+    ]
+    probabilities, pain = rng.random(8000) * np.where(old & dark, 1, 0.3), np.zeros(8000, bool)
+
+    def worst_kind_flagged(kinds):
+        return np.mean(
+            probabilities[old & dark] >= quiet_threshold(probabilities, pain, 0.07, kinds)
+        )
+
+    assert worst_kind_flagged([]) > 0.5
+    assert 0.02 < worst_kind_flagged(kinds_of_face(samples)) < 0.035
+
+
+def test_a_large_set_without_pain_does_not_drown_a_small_one_with_it():
+    table = synthetic_table(subjects=1)
+    web = [replace(table.samples[1], groups={"dataset": "web"})] * 1600
+    weights = frame_weights(replace(table, samples=table.samples + web), np.arange(1630), 2)
+    assert (weights[1], weights[2], weights[-1]) == (1, 2, 0.5)
+
+
 @pytest.mark.parametrize("preset", [SMALL, SMALL_PAPER], ids=["default", "paper"])
 def test_a_synthetic_signal_is_learnt_and_noise_is_not(preset):
     assert results(synthetic_table(identity=0.3), preset)["pooled"]["auc"] > 0.99
@@ -124,8 +155,9 @@ def test_graded_labels_give_levels_and_intensities():
 
 @pytest.mark.parametrize("preset", [SMALL, SMALL_PAPER], ids=["default", "paper"])
 def test_nothing_about_held_out_frames_reaches_the_fit(preset):
-    table, changed = synthetic_table(), synthetic_table()
+    table, changed = with_lent(synthetic_table()), with_lent(synthetic_table())
     changed.features[:30] = 99
+    changed.lent.features[(changed.lent.wearer < 30) | (changed.lent.lender < 30)] = 99
     changed.samples[:30] = [
         replace(s, pain=not s.pain, baseline=s.pain) for s in table.samples[:30]
     ]
@@ -150,15 +182,51 @@ def test_each_fold_leaves_out_exactly_one_whole_subject(monkeypatch):
     assert [row.columns["source"] for row in rows] == [s.source for s in table.samples]
 
 
-def test_expressions_are_lent_only_within_a_fold():
+def with_lent(table, count=400):
+    """Every person's second frame wears random frames' changes from rest."""
+    rng = np.random.default_rng(0)
+    wearer, lender = (
+        30 * rng.integers(0, len(table) // 30, count) + 1,
+        rng.integers(0, len(table), count),
+    )
+    features = table.features[:, 0]
+    worn = features[wearer] + features[lender] - features[lender // 30 * 30]
+    return replace(table, lent=LentFaces(worn, wearer, lender, np.zeros(count, bool)))
+
+
+def test_a_lent_face_has_its_lenders_label_and_is_left_out_with_either_person():
+    table = with_lent(synthetic_table())
+    frames = np.arange(30, len(table))
+    examples = make_examples(
+        table, frames, table.subject[frames], SMALL, False, np.random.default_rng(0)
+    )
+    rows = np.flatnonzero(examples.rows.lent >= 0)
+    used = examples.rows.lent[rows]
+    people = table.subject[np.column_stack([table.lent.wearer, table.lent.lender])]
+    np.testing.assert_array_equal(used, np.flatnonzero((people > 0).all(axis=1)))
+    np.testing.assert_array_equal(examples.rows.folds[rows], people[used])
+    np.testing.assert_array_equal(examples.inputs(rows), table.lent.features[used])
+    np.testing.assert_array_equal(
+        examples.targets()[rows, 0] > 0, table.pain[table.lent.lender[used]]
+    )
+    assert not examples.as_scored()[rows].any()
+
+
+def test_a_stand_in_baseline_is_trained_on_and_never_reported_as_a_baseline():
     table = synthetic_table()
-    frames = np.arange(len(table))
-    rows = make_examples(
-        table, frames, table.subject % 2, SMALL, False, np.random.default_rng(0)
-    ).rows
-    lent = rows.borrower >= 0
-    assert set(table.pain[rows.frame[lent]]) == {False, True}
-    np.testing.assert_array_equal(rows.borrower[lent] % 2, rows.fold[lent])
+    table.samples[30] = replace(table.samples[30], baseline=False)
+    stand_in = np.full((1, 40), 7, np.float16)
+    table = replace(
+        table, lent=LentFaces(stand_in, np.array([31]), np.array([0]), np.array([True]))
+    )
+    everyone = np.arange(len(table))
+    faces, place_of = table.resting(everyone, stand_ins=True)
+    np.testing.assert_array_equal(faces[place_of[1]], [stand_in[0], table.features[31, 1]])
+    assert len(table.with_resting_face(everyone)) == 240
+    assert len(table.with_resting_face(everyone[30:])) == 180  # its lender is held out
+    rows = cross_validate(table, SMALL, LOSO)
+    assert {row.subject for row in rows if not row.with_baseline} == {f"s{n}" for n in range(8)}
+    assert not any(row.with_baseline for row in rows if row.subject == "s1")
 
 
 def test_a_set_with_one_class_is_refused():

@@ -114,7 +114,7 @@ def test_scoring_a_video_without_torch_gives_trainings_outputs(
     trainer = Trainer(footage=footage, labels=None, preset=preset, team=CPU)
     network, _ = trainer.new_network(frames := np.arange(len(footage)))
     with torch.no_grad():  # so that outputs differ from frame to frame, and are not clipped
-        network.window.head[-1].weight *= 5
+        network.window.head[-1].weight *= 10
         network.window.head[-1].bias.fill_(2.5)
     expected = trainer.outputs(network.eval(), frames)
     frame_network, window_network = network.exported()

@@ -1,12 +1,23 @@
-"""How much each feature counts before PCA, and where on the face it lies."""
+"""How much each frame and each feature counts, and where on the face a feature lies."""
 
 import numpy as np
 
-from painwatch.arrays import Floats
+from painwatch.arrays import Floats, Indices
+from painwatch_training.features.table import LabelledFrames
 
 # SFCM's weight against the backbone's 1. It says much of who a person is, and so is worth more
 # once their resting face is taken away.
-_HANDCRAFTED_WEIGHT, _HANDCRAFTED_WEIGHT_AGAINST_REST = 0.6, 1.2
+_HANDCRAFTED_WEIGHT, _HANDCRAFTED_WEIGHT_AGAINST_REST = 0.45, 0.8
+_FULL_WEIGHT_FRAMES = 400
+
+
+def frame_weights(table: LabelledFrames, frames: Indices, pain_weight: float) -> Floats:
+    """A large dataset with no pain in it counts by the root of its size, or it would drown pain."""
+    names = [table.samples[frame].groups["dataset"] for frame in frames]
+    _, dataset, sizes = np.unique(names, return_inverse=True, return_counts=True)
+    has_pain = np.bincount(dataset, table.pain[frames]) > 0
+    each = np.where(has_pain, 1, np.sqrt(np.minimum(_FULL_WEIGHT_FRAMES / sizes, 1)))
+    return np.where(table.pain[frames], pain_weight, each[dataset])
 
 
 def feature_weights(features: Floats, handcrafted: int, against_rest: bool) -> Floats:

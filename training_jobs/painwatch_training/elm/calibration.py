@@ -1,11 +1,20 @@
 """Turns held-out margins into probabilities, and chooses the threshold on them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
 import numpy as np
 
-from painwatch.arrays import Floats, Mask
+from painwatch.arrays import Floats, Indices, Mask
 from painwatch.model.elm import sigmoid
+from painwatch_training.datasets.samples import Sample
 
 _RESOLUTION = 1e-4  # of a reported probability
+# A kind may be flagged this often, and by so many standard errors more: among many small kinds,
+# one would always be over by chance.
+_RATE_FOR_A_KIND, _STANDARD_ERRORS = 0.02, 1.5
+_MIN_PEOPLE_IN_A_KIND = 100  # with fewer, one or two people would set the threshold
 
 
 def platt(margins: Floats, pain: Mask) -> tuple[float, float]:
@@ -23,13 +32,39 @@ def platt(margins: Floats, pain: Mask) -> tuple[float, float]:
     return float(fit[0]), float(fit[1])
 
 
-def quiet_threshold(probabilities: Floats, pain: Mask, false_positive_rate: float) -> float:
-    """The lowest that flags at most this share of no-pain rows.
+def quiet_threshold(
+    probabilities: Floats, pain: Mask, false_positive_rate: float, kinds: Sequence[Indices] = ()
+) -> float:
+    """The lowest that flags at most this share of no-pain rows, and is quiet on each kind too.
 
     Never below the share of pain itself, where a face is no evidence for pain.
     """
-    limit = np.quantile(probabilities[~pain], 1 - false_positive_rate, method="higher")
+    groups = [(~pain, false_positive_rate)]
+    for rows in kinds:
+        groups.append(
+            (rows, _RATE_FOR_A_KIND + _STANDARD_ERRORS * (_RATE_FOR_A_KIND / len(rows)) ** 0.5)
+        )
+    limit = max(np.quantile(probabilities[rows], 1 - r, method="higher") for rows, r in groups)
     return usable_threshold(max(limit + _RESOLUTION, pain.mean()))
+
+
+def kinds_of_face(samples: Sequence[Sample]) -> list[Indices]:
+    """The no-pain rows of each large group of people who share a value in a column, or in two.
+
+    A resting face that is flagged stays flagged. So a rate that is low over everyone is no use to
+    a ward where all are old, or asleep.
+    """
+    rows_of = defaultdict(list)
+    for row, sample in enumerate(samples):
+        if not sample.pain:
+            values = sorted((name, value) for name, value in sample.groups.items() if value)
+            for kind in combinations_with_replacement(values, 2):
+                rows_of[kind].append(row)
+    return [
+        np.array(rows)
+        for rows in rows_of.values()
+        if len({samples[row].subject for row in rows}) >= _MIN_PEOPLE_IN_A_KIND
+    ]
 
 
 def usable_threshold(probability: float) -> float:

@@ -1,7 +1,6 @@
 """Cross-validation. All that is fitted or tuned for a fold sees only its training frames."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,14 +16,6 @@ from painwatch_training.progress import Progress, silent
 from painwatch_training.reports.predictions import Guess, Prediction
 
 
-@dataclass(frozen=True)
-class Probe:
-    """Other features of the same files, for the folds' heads to score: frames, and baselines."""
-
-    frames: FeatureTable
-    baselines: FeatureTable
-
-
 def cross_validate(
     table: FeatureTable,
     preset: Preset,
@@ -35,47 +26,17 @@ def cross_validate(
     fold: str | None = None,
     progress: Progress = silent,
 ) -> list[Prediction]:
-    probes = {"": Probe(table, table)}
-    return probe_folds(
-        table, probes, preset, protocol, task=task, seed=seed, fold=fold, progress=progress
-    )[""]
-
-
-def probe_folds(
-    table: FeatureTable,
-    probes: Mapping[str, Probe],
-    preset: Preset,
-    protocol: Protocol,
-    *,
-    task: str = "pain",
-    seed: int = 0,
-    fold: str | None = None,
-    progress: Progress = silent,
-) -> dict[str, list[Prediction]]:
-    """Fit each fold on `table`, and predict its held-out frames as each probe shows them."""
-    folds = splits(table, protocol, seed, fold)
-    row_of = {key: row for row, key in enumerate(_frame_keys(table))}
-    twins = {
-        name: np.array([row_of.get(key, -1) for key in _frame_keys(probe.frames)])
-        for name, probe in probes.items()
-    }
-    rests = {name: _resting_faces(probe.baselines) for name, probe in probes.items()}
-    found: dict[str, list[tuple[int, int, Prediction]]] = {name: [] for name in probes}
+    folds, rests = splits(table, protocol, seed, fold), _resting_faces(table)
+    found: list[tuple[int, int, Prediction]] = []
     for done, (repeat, held_out) in enumerate(folds, start=1):
         training = np.setdiff1d(np.arange(len(table)), held_out)
         fitted = fit_heads(table, training, preset, by_subject=protocol.by_subject, seed=seed)
         heads = {name: fit.head for name, fit in fitted.items()}
-        for name, probe in probes.items():
-            rows = np.flatnonzero(np.isin(twins[name], held_out))
-            for block in np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS)):
-                predicted = _predict(heads, probe.frames, block, rests[name], task)
-                found[name] += [(repeat, *pair) for pair in zip(block, predicted, strict=True)]
+        for block in np.split(held_out, range(BLOCK_ROWS, len(held_out), BLOCK_ROWS)):
+            predicted = _predict(heads, table, block, rests, task)
+            found += [(repeat, *pair) for pair in zip(block, predicted, strict=True)]
         progress("folds", done, len(folds))
-    return {name: [p for *_, p in sorted(ps, key=lambda p: p[:2])] for name, ps in found.items()}
-
-
-def _frame_keys(table: FeatureTable) -> Iterator[tuple[str, int]]:
-    return zip((sample.source for sample in table.samples), table.frames, strict=True)
+    return [prediction for *_, prediction in sorted(found, key=lambda entry: entry[:2])]
 
 
 def _resting_faces(table: FeatureTable) -> dict[str | None, Floats]:

@@ -12,7 +12,12 @@ from painwatch.model.bundle import PLAIN, RESTING
 from painwatch.model.elm import PAIN_COLUMN, Head, sigmoid
 from painwatch_training.elm import projection as projections
 from painwatch_training.elm import solvers
-from painwatch_training.elm.calibration import platt, quiet_threshold, usable_threshold
+from painwatch_training.elm.calibration import (
+    kinds_of_face,
+    platt,
+    quiet_threshold,
+    usable_threshold,
+)
 from painwatch_training.elm.examples import Examples, make_examples
 from painwatch_training.elm.presets import Preset
 from painwatch_training.elm.projection import Projection
@@ -64,7 +69,7 @@ def fit_heads(
             "training needs at least 2 usable frames with pain and 2 without, apart from anyone "
             f"held out; it has {pain} and {len(frames) - pain}"
         )
-    rested = frames[np.isin(table.subject[frames], table.subject[frames[table.baseline[frames]]])]
+    rested = table.with_resting_face(frames)
     jobs = {PLAIN: frames}
     if by_subject and _has_both_classes(table, rested[~table.baseline[rested]]):
         jobs[RESTING] = rested
@@ -126,7 +131,7 @@ class _Fitter:
             noise = torch.randn(components.shape, generator=generator).to(self._device)
             components += settings.noise * components.std(0) * noise
 
-        folds, weights = self._tensor(rows.fold[which]), self._tensor(rows.weight[which])
+        folds, weights = self._tensor(rows.folds[which]), self._tensor(rows.weight[which])
         problem = solvers.Problem(points, self._targets[at], weights, folds, settings.gamma)
         solver: solvers.ExactElm | solvers.HiddenLayerElm
         if len(which) <= self._preset.exact_up_to:
@@ -138,9 +143,10 @@ class _Fitter:
 
         costs, truth = self._preset.search.cost, problem.targets[scored]
         held_out = truth.new_empty(len(truth), len(costs), truth.shape[1])
-        for fold in folds[scored].unique().tolist():
+        fold_of = folds[scored, 0]
+        for fold in fold_of.unique().tolist():
             betas = torch.cat([solver.solve(cost, without=fold) for cost in costs], dim=1)
-            here = folds[scored] == fold
+            here = fold_of == fold
             predicted = solvers.outputs(clean[here], solver.centres, betas, settings.gamma)
             held_out[here] = predicted.unflatten(1, held_out.shape[1:])
         errors = (held_out - truth[:, None]).square().mean(dim=(0, 2))
@@ -166,12 +172,14 @@ class _Fitter:
     def _finish(self, trial: _Trial) -> FittedHead:
         examples = self._examples
         margins = trial.held_out[:, PAIN_COLUMN].cpu().numpy()
-        pain = examples.table.pain[examples.rows.frame[examples.as_scored()]]
+        frames = examples.rows.frame[examples.as_scored()]
+        pain = examples.table.pain[frames]
         slope, intercept = platt(margins, pain)
         if (rate := self._preset.false_positive_rate) is None:
             threshold = usable_threshold(float(sigmoid(np.array(intercept))))
         else:
-            threshold = quiet_threshold(sigmoid(slope * margins + intercept), pain, rate)
+            kinds = kinds_of_face([examples.table.samples[frame] for frame in frames])
+            threshold = quiet_threshold(sigmoid(slope * margins + intercept), pain, rate, kinds)
         hidden, spanned = trial.solver.centres.shape
         beta, links = trial.solver.solve(trial.cost).tensor_split([hidden + 1])
         strong, weak = trial.projection.matrix().tensor_split([spanned], dim=1)

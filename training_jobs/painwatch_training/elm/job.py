@@ -9,16 +9,17 @@ import numpy as np
 from painwatch.errors import DatasetError
 from painwatch.model.bundle import ElmBundle
 from painwatch.sources import is_video
-from painwatch_training.datasets.samples import Sample
+from painwatch_training.datasets.samples import DEFAULT_FPS, Sample
 from painwatch_training.elm.evaluation import cross_validate
 from painwatch_training.elm.fitting import fit_heads
 from painwatch_training.elm.presets import Preset
 from painwatch_training.features.backbone import weightless_graph
-from painwatch_training.features.extraction import DEFAULT_FPS, Extractor
+from painwatch_training.features.extraction import Extractor
+from painwatch_training.features.lent import with_lent_faces
 from painwatch_training.features.table import FeatureTable
 from painwatch_training.folds import FIVE_FOLDS_OF_PEOPLE, Protocol
 from painwatch_training.jobs import Job, describe_data
-from painwatch_training.reports.predictions import PredictionTable
+from painwatch_training.reports.predictions import UNSCORED, Prediction, PredictionTable
 
 log = logging.getLogger(__name__)
 _VIEW_BUDGET = 40_000  # rows; a large dataset has variety of its own, and only gets mirrored
@@ -44,7 +45,9 @@ class ElmJob(Job[FeatureTable]):
         extractor = Extractor(
             recipe=self.preset.recipe, views=views, fps=self.fps, workers=self.workers
         )
-        return extractor.extract(samples, self.progress)
+        table = extractor.extract(samples, self.progress)
+        lends = self.preset.lend_expressions
+        return with_lent_faces(table, extractor, self.progress) if lends else table
 
     def evaluate(self, table: FeatureTable, protocol: Protocol) -> PredictionTable:
         task, preset = self.task or "pain", self.preset
@@ -57,7 +60,27 @@ class ElmJob(Job[FeatureTable]):
             fold=self.fold,
             progress=self.progress,
         )
+        if protocol.by_subject:
+            predictions += self._unscored(table, task, {row.subject for row in predictions})
         return PredictionTable(predictions, task, protocol.describe(table))
+
+    def _unscored(self, table: FeatureTable, task: str, held_out: set[str]) -> list[Prediction]:
+        """The held-out people's dropped frames. Someone with no usable frame goes with fold 1."""
+        in_a_fold = {sample.subject for sample in table.samples}
+        has_first_fold = (self.fold or "1").partition("/")[0] == "1"
+        rested = {sample.subject for sample in table.samples if sample.baseline}
+        return [
+            Prediction.of(
+                s,
+                drop.frame,
+                task,
+                UNSCORED,
+                UNSCORED if s.subject in rested and not s.baseline else None,
+            )
+            for drop in table.dropped
+            if (s := drop.sample).subject in held_out
+            or (has_first_fold and s.subject not in in_a_fold)
+        ]
 
     def train(self, table: FeatureTable, name: str) -> ElmBundle:
         fitted = fit_heads(table, np.arange(len(table)), self.preset, seed=self.seed)

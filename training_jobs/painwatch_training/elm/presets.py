@@ -51,7 +51,7 @@ DEFAULT = Preset(
         layer="features.transition1",
         pool=2,
     ),
-    search=Search(components=(640,), gamma=(0.05,), cost=(1, 4, 10, 20, 50)),
+    search=Search(components=(640,), gamma=(0.05,), cost=(10, 20, 50)),
     hidden=384,
     rbf_components=96,
     max_views=8,

@@ -17,7 +17,7 @@ class Problem:
     points: Tensor  # (rows, components)
     targets: Tensor  # (rows, outputs), float64
     weights: Tensor  # (rows,), float64
-    folds: Tensor  # (rows,), for `solve(without=...)`
+    folds: Tensor  # (rows, 2). `solve(without=...)` leaves out a row that has it in either place.
     gamma: float
 
 
@@ -43,7 +43,7 @@ class ExactElm:
 
     def solve(self, cost: float, without: int = -1) -> Tensor:
         problem = self._problem
-        used = torch.nonzero(problem.folds != without)[:, 0]
+        used = torch.nonzero((problem.folds != without).all(dim=1))[:, 0]
         system = self._kernel[used][:, used] + torch.diag(1 / (cost * problem.weights[used]))
         beta = problem.targets.new_zeros(len(self.centres) + 1, problem.targets.shape[1])
         beta[used] = torch.cholesky_solve(problem.targets[used], torch.linalg.cholesky(system))
@@ -64,13 +64,18 @@ class HiddenLayerElm:
         # Kept for each fold, so that leaving one out is a subtraction.
         self._grams = problem.targets.new_zeros(count, size, size)
         self._moments = problem.targets.new_zeros(count, size, problem.targets.shape[1])
-        for fold in range(count):
-            for rows in torch.nonzero(problem.folds == fold)[:, 0].split(BLOCK_ROWS):
+        self._gram, self._moment = self._grams[0].clone(), self._moments[0].clone()
+        pairs, pair_of = problem.folds.sort(dim=1).values.unique(dim=0, return_inverse=True)
+        for number, pair in enumerate(pairs.tolist()):
+            for rows in torch.nonzero(pair_of == number)[:, 0].split(BLOCK_ROWS):
                 roots = problem.weights[rows, None].sqrt()
                 hidden = hidden_layer(problem.points[rows], centres, problem.gamma).mul_(roots)
-                self._grams[fold].addmm_(hidden.T, hidden)
-                self._moments[fold].addmm_(hidden.T, problem.targets[rows] * roots)
-        self._gram, self._moment = self._grams.sum(0), self._moments.sum(0)
+                gram, moment = hidden.T @ hidden, hidden.T @ (problem.targets[rows] * roots)
+                self._gram += gram
+                self._moment += moment
+                for fold in set(pair):
+                    self._grams[fold] += gram
+                    self._moments[fold] += moment
         self._penalty = torch.zeros_like(self._gram)  # the bias goes free
         among_centres = hidden_layer(centres, centres, problem.gamma)[:, :-1]
         self._penalty[:hidden_count, :hidden_count] = among_centres

@@ -1,7 +1,7 @@
 """Extracts a dataset's features: the scorer's own face path, then the backbone on torch."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,6 +12,7 @@ from painwatch.arrays import Floats, Pixels
 from painwatch.downloads import DETECTOR, MESH, fetch
 from painwatch.errors import DatasetError, UnreadableError
 from painwatch.faces.finder import FaceFinder, PerThread
+from painwatch.faces.portrait import Portrait
 from painwatch.faces.sighting import look
 from painwatch.features.crop import crop_face
 from painwatch.features.recipe import Recipe
@@ -19,14 +20,14 @@ from painwatch.features.sfcm import sfcm
 from painwatch.parallel import default_workers, ordered_map
 from painwatch.pyramid import Pyramid
 from painwatch.sources import Frame, frames_of, is_video
-from painwatch_training.datasets.samples import Sample
+from painwatch_training.datasets.samples import DEFAULT_FPS, Sample
 from painwatch_training.features import cache
 from painwatch_training.features.backbone import CutBackbone, best_device
+from painwatch_training.features.code_version import code_version
 from painwatch_training.features.table import Dropped, FeatureTable, warn_of
 from painwatch_training.features.views import training_views
 from painwatch_training.progress import Progress, silent
 
-DEFAULT_FPS = 5.0
 _BATCH_CROPS = 256
 _CPU_BATCH_CROPS = 32  # larger batches fall out of the processor's cache
 
@@ -37,6 +38,7 @@ class Alteration:
 
     name: str
     apply: Callable[[Pixels, np.random.Generator, FaceFinder], Pixels]
+    module: str = "painwatch_training.features.alterations"  # which holds its code
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ class Descriptor:
 
     name: str
     describe: Callable[[Floats, Recipe], Floats]
+    module: str = "painwatch_training.experiments"  # which holds its code
 
 
-SFCM = Descriptor("sfcm", sfcm)
+SFCM = Descriptor("sfcm", sfcm, sfcm.__module__)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class _Job:
 
 
 @dataclass(frozen=True)
-class _Faces:
+class Crops:
     crops: Floats  # (views, channels, height, width)
     handcrafted: Floats  # (views, features)
 
@@ -74,11 +77,15 @@ class Extractor:
     descriptor: Descriptor = SFCM
 
     def extract(self, samples: Sequence[Sample], progress: Progress = silent) -> FeatureTable:
-        paths = [cache.cache_path(sample.digest, self._settings(sample)) for sample in samples]
+        resting = _resting_files(samples)
+        paths = [
+            cache.cache_path(__name__, sample.digest, self._settings(sample, at_rest))
+            for sample, at_rest in zip(samples, resting, strict=True)
+        ]
         entries = {i: entry for i, path in enumerate(paths) if (entry := cache.load(path))}
         if len(entries) < len(samples):
             todo = [i for i in range(len(samples)) if i not in entries]
-            for file, entry in self._compute(samples, todo):
+            for file, entry in self._compute(samples, resting, todo):
                 cache.save(paths[file], entry)
                 entries[file] = entry
                 progress("features", len(entries), len(samples))
@@ -86,20 +93,28 @@ class Extractor:
         table.refuse_shared_faces()
         return table
 
-    def _settings(self, sample: Sample) -> str:
+    def crops_of(self, views: Iterable[Portrait]) -> Crops:
+        crops = [crop_face(view, self.recipe) for view in views]
+        described = [self.descriptor.describe(crop, self.recipe).ravel() for crop in crops]
+        return Crops(np.stack(crops), np.stack(described))
+
+    def _settings(self, sample: Sample, resting: bool) -> str:
         fps = self.fps if is_video(sample.path) else None
-        altered = self.alteration and self.alteration.name
-        return repr((self.recipe, self.views, sample.baseline, fps, altered, self.descriptor.name))
+        parts = [
+            part and (part.name, code_version(part.module))
+            for part in (self.alteration, self.descriptor)
+        ]
+        return repr((self.recipe, self.views, resting, fps, parts))
 
     def _compute(
-        self, samples: Sequence[Sample], todo: list[int]
+        self, samples: Sequence[Sample], resting: list[bool], todo: list[int]
     ) -> Iterator[tuple[int, cache.FileFeatures]]:
         """Threads find and crop faces, and the backbone takes their crops in batches."""
         finders = PerThread(fetch(DETECTOR).read_bytes(), fetch(MESH).read_bytes())
         device = best_device()
         backbone = CutBackbone(self.recipe).to(device)
         jobs = (
-            _Job(file, frame, int(samples[file].digest[:16], 16), samples[file].baseline)
+            _Job(file, frame, int(samples[file].digest[:16], 16), resting[file])
             for file in todo
             for frame in frames_of(samples[file].path, self.fps)
         )
@@ -110,8 +125,8 @@ class Extractor:
         )
         unfinished: dict[int, list[tuple[int, Floats | str]]] = defaultdict(list)
         while batch := list(islice(results, max(1, _BATCH_CROPS // self.views))):
-            usable = [faces for *_, faces in batch if isinstance(faces, _Faces)]
-            vectors = iter(_vectors(usable, backbone, device))
+            usable = [faces for *_, faces in batch if isinstance(faces, Crops)]
+            vectors = iter(feature_vectors(usable, backbone, device))
             for file, index, faces in batch:
                 unfinished[file].append((index, faces if isinstance(faces, str) else next(vectors)))
             for file in list(unfinished)[:-1]:  # the last may go on in the next batch
@@ -119,7 +134,7 @@ class Extractor:
         for file, outcomes in unfinished.items():
             yield file, _entry(outcomes)
 
-    def _faces(self, job: _Job, finder: FaceFinder) -> _Faces | str:
+    def _faces(self, job: _Job, finder: FaceFinder) -> Crops | str:
         """The frame's views, or why it is dropped."""
         rng = np.random.default_rng([job.seed, job.frame.index])  # whatever the order or thread
         try:
@@ -131,16 +146,15 @@ class Extractor:
             return f"unreadable ({error})"
         if sighting.portrait is None:
             return str(sighting)
-        views = training_views(sighting.portrait, self.views, job.resting, finder.mesh, rng)
-        crops = [crop_face(view, self.recipe) for view in views]
-        described = [self.descriptor.describe(crop, self.recipe).ravel() for crop in crops]
-        return _Faces(np.stack(crops), np.stack(described))
+        return self.crops_of(
+            training_views(sighting.portrait, self.views, job.resting, finder.mesh, rng)
+        )
 
     def _table(
         self, samples: Sequence[Sample], entries: dict[int, cache.FileFeatures]
     ) -> FeatureTable:
         files = range(len(samples))
-        dropped = [Dropped(samples[i].source, *drop) for i in files for drop in entries[i].dropped]
+        dropped = [Dropped(samples[i], *drop) for i in files for drop in entries[i].dropped]
         rows = [(samples[i], frame) for i in files for frame in entries[i].frames]
         warn_of(dropped, len(rows))
         if not rows:
@@ -155,8 +169,16 @@ class Extractor:
         )
 
 
+def _resting_files(samples: Sequence[Sample]) -> list[bool]:
+    """Which are also shown asleep: baselines, and a person's only file if it has no pain."""
+    files = Counter(sample.subject for sample in samples)
+    return [s.baseline or (files[s.subject] == 1 and not s.pain) for s in samples]
+
+
 @torch.inference_mode()
-def _vectors(faces: list[_Faces], backbone: CutBackbone, device: torch.device) -> list[Floats]:
+def feature_vectors(
+    faces: list[Crops], backbone: CutBackbone, device: torch.device
+) -> list[Floats]:
     """(views, features) for each frame."""
     if not faces:
         return []

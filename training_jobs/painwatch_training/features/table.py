@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ _NAMED_IN_LOG = 10
 
 @dataclass(frozen=True)
 class Dropped:
-    source: str
+    sample: Sample
     frame: int
     why: str
 
@@ -72,14 +72,7 @@ class LabelledFrames:
     def prediction(
         self, row: int, task: str, plain: Guess, with_baseline: Guess | None = None
     ) -> Prediction:
-        sample = self.samples[row]
-        return Prediction(
-            subject=sample.subject or sample.source,
-            label=float(getattr(sample, task)),
-            plain=plain,
-            with_baseline=with_baseline,
-            columns={**sample.groups, "source": sample.source, "frame": str(self.frames[row])},
-        )
+        return Prediction.of(self.samples[row], self.frames[row], task, plain, with_baseline)
 
     def refuse_shared_faces(self) -> None:
         first_with: dict[str, Sample] = {}
@@ -93,34 +86,67 @@ class LabelledFrames:
 
 
 @dataclass(frozen=True, eq=False)
+class LentFaces:
+    """Synthetic faces. Each is one row's face with another row's expression, and its labels."""
+
+    features: Floats  # (faces, features), float16
+    wearer: Indices
+    lender: Indices
+    at_rest: Mask  # a stand-in baseline, for a wearer who has none
+
+    @classmethod
+    def none(cls) -> "LentFaces":
+        return cls(np.zeros((0, 0)), np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))
+
+    def among(self, rows: Indices) -> Mask:
+        return np.isin(self.wearer, rows) & np.isin(self.lender, rows)
+
+
+@dataclass(frozen=True, eq=False)
 class FeatureTable(LabelledFrames):
     features: Floats  # (frames, views, features), float16
     handcrafted: int  # how many of the features come before the backbone's
+    lent: LentFaces = field(default_factory=LentFaces.none)
 
     @property
     def views(self) -> int:
         return int(self.features.shape[1])
 
-    def resting(self, among: Indices) -> tuple[Floats, Indices]:
+    def resting(self, among: Indices, stand_ins: bool = False) -> tuple[Floats, Indices]:
         """The mean of each subject's baseline frames among these rows.
 
-        Returns (resting faces, views, features), and for each subject their place in it or -1.
+        Returns (resting faces, views, features), and for each subject their place in it or -1. A
+        stand-in is view 0 of its wearer's resting face, and their frame gives the other views.
         """
         rows = among[self.baseline[among]]
         subjects, places = np.unique(self.subject[rows], return_inverse=True)
         sums = np.zeros((len(subjects), *self.features.shape[1:]), np.float32)
         for place, row in zip(places, rows, strict=True):
             sums[place] += self.features[row]
+        faces = sums / np.bincount(places).astype(np.float32).reshape(-1, 1, 1)
+        if stand_ins and (made := self._stand_ins(among)).any():
+            wearers = self.lent.wearer[made]
+            faces = np.concatenate([faces, self.features[wearers]], dtype=np.float16)
+            faces[len(subjects) :, 0] = self.lent.features[made]
+            subjects = np.append(subjects, self.subject[wearers])
         place_of = np.full(self.subject.max() + 1, -1)
         place_of[subjects] = np.arange(len(subjects))
-        return sums / np.bincount(places).astype(np.float32).reshape(-1, 1, 1), place_of
+        return faces, place_of
+
+    def with_resting_face(self, among: Indices) -> Indices:
+        """Those of these rows whose subject has a baseline or a stand-in among them."""
+        rests = np.append(among[self.baseline[among]], self.lent.wearer[self._stand_ins(among)])
+        return among[np.isin(self.subject[among], self.subject[rests])]
+
+    def _stand_ins(self, among: Indices) -> Mask:
+        return self.lent.at_rest & self.lent.among(among)
 
 
 def warn_of(dropped: list[Dropped], kept: int) -> None:
     if dropped:
         log.warning("Dropped %d of %d frames:", len(dropped), len(dropped) + kept)
         for drop in dropped[:_NAMED_IN_LOG]:
-            log.warning("  %s, frame %d: %s", drop.source, drop.frame, drop.why)
+            log.warning("  %s, frame %d: %s", drop.sample.source, drop.frame, drop.why)
 
 
 def _if_complete(labels: list[int | None]) -> Indices | None:
