@@ -18,16 +18,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import skimage.data
-from accuracy import SEALED, print_table
+from accuracy import print_table
 from sklearn.datasets import load_sample_images
+from trials import is_studio
 
 from painwatch import Scorer, Status
 from painwatch.downloads import EMPTY_CLIP, fetch
 from painwatch.images import encode_image, open_bytes
 from painwatch.sources import Frame, frames_of
 from painwatch_ops.cli import keep_freed_memory
-from painwatch_training.elm.job import ElmJob
-from painwatch_training.elm.presets import DEFAULT
+from painwatch_training.datasets import load_samples
+from painwatch_training.sealed import is_sealed
 
 WIDTH, HEIGHT, ROOMS = 1280, 720, 400
 RIGID = [33, 133, 362, 263, 168, 4, 2, 98, 327]  # mesh vertices of the eyes and nose
@@ -105,7 +106,7 @@ def scene_row(scorer, turns, portraits, photos, rng):
 def main(data):
     keep_freed_memory()
     scorer, rng = Scorer.load(), np.random.default_rng(0)
-    samples = [s for s in ElmJob(data=data, preset=DEFAULT).samples() if s.subject in SEALED]
+    samples = [s for s in load_samples(data) if is_sealed(s.subject) and is_studio(s)]
     seen = see(scorer, (frame for sample in samples for frame in frames_of(sample.path)))
     portraits = [(pixels, sighting.faces[0]) for pixels, sighting in seen if sighting.portrait]
     photos = [skimage.data.coffee(), skimage.data.rocket(), skimage.data.stereo_motorcycle()[0]]
