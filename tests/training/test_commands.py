@@ -88,6 +88,28 @@ def test_evaluate_saves_predictions_that_report_reads_back(acted, cli, tmp_path,
     assert reported | {"preset": "default", "dropped": evaluated["dropped"]} == evaluated
 
 
+def test_folds_run_apart_count_each_unscored_frame_once(acted, cli, tmp_path):
+    lines = (acted / "labels.csv").read_text().splitlines()
+    lines[1:] = [f"{acted}/{line}" for line in lines[1:]]
+    lines.append(f"{saved(tmp_path / 'wall.jpg', WALL)},never seen,5,0,")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    files = [tmp_path / f"{n}.csv" for n in (1, 2)]
+    for n, file in enumerate(files, start=1):
+        cli(
+            "evaluate",
+            "elm",
+            tmp_path,
+            "--preset",
+            "paper",
+            "--fold",
+            f"{n}/2",
+            "--predictions",
+            file,
+        )
+    result = json.loads(cli("report", *files, "--json")[1])
+    assert (result["unscored"], result["unscored_pain"]) == (3, 1)
+
+
 def test_the_papers_protocol_is_labelled_and_needs_no_subjects(acted, cli, tmp_path):
     for sample in load_samples([acted])[:18]:
         folder = tmp_path / "flat" / ("pain" if sample.pain else "no_pain")

@@ -11,9 +11,10 @@ from painwatch.model.elm import sigmoid
 from painwatch_training.datasets.samples import Sample
 
 _RESOLUTION = 1e-4  # of a reported probability
-# A kind may be flagged this often, and by so many standard errors more: among many small kinds,
-# one would always be over by chance.
-_RATE_FOR_A_KIND, _STANDARD_ERRORS = 0.02, 1.5
+RATE_FOR_A_KIND = 0.02
+# A stand-in baseline is made from the very picture that it is tested on. A real one differs more.
+RATE_FOR_A_KIND_WITH_BASELINE = 0.01
+_STANDARD_ERRORS = 1.5  # allowed on top: among many small kinds, one is always over by chance
 _MIN_PEOPLE_IN_A_KIND = 100  # with fewer, one or two people would set the threshold
 
 
@@ -33,17 +34,18 @@ def platt(margins: Floats, pain: Mask) -> tuple[float, float]:
 
 
 def quiet_threshold(
-    probabilities: Floats, pain: Mask, false_positive_rate: float, kinds: Sequence[Indices] = ()
+    probabilities: Floats,
+    pain: Mask,
+    false_positive_rate: float,
+    kinds: Sequence[Indices] = (),
+    kind_rate: float = RATE_FOR_A_KIND,
 ) -> float:
-    """The lowest that flags at most this share of no-pain rows, and is quiet on each kind too.
+    """The lowest that flags at most this share of no-pain rows, and about `kind_rate` of each kind.
 
     Never below the share of pain itself, where a face is no evidence for pain.
     """
     groups = [(~pain, false_positive_rate)]
-    for rows in kinds:
-        groups.append(
-            (rows, _RATE_FOR_A_KIND + _STANDARD_ERRORS * (_RATE_FOR_A_KIND / len(rows)) ** 0.5)
-        )
+    groups += ((k, kind_rate + _STANDARD_ERRORS * (kind_rate / len(k)) ** 0.5) for k in kinds)
     limit = max(np.quantile(probabilities[rows], 1 - r, method="higher") for rows, r in groups)
     return usable_threshold(max(limit + _RESOLUTION, pain.mean()))
 

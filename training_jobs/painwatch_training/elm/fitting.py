@@ -13,6 +13,8 @@ from painwatch.model.elm import PAIN_COLUMN, Head, sigmoid
 from painwatch_training.elm import projection as projections
 from painwatch_training.elm import solvers
 from painwatch_training.elm.calibration import (
+    RATE_FOR_A_KIND,
+    RATE_FOR_A_KIND_WITH_BASELINE,
     kinds_of_face,
     platt,
     quiet_threshold,
@@ -179,7 +181,9 @@ class _Fitter:
             threshold = usable_threshold(float(sigmoid(np.array(intercept))))
         else:
             kinds = kinds_of_face([examples.table.samples[frame] for frame in frames])
-            threshold = quiet_threshold(sigmoid(slope * margins + intercept), pain, rate, kinds)
+            kind_rate = RATE_FOR_A_KIND_WITH_BASELINE if examples.against_rest else RATE_FOR_A_KIND
+            probabilities = sigmoid(slope * margins + intercept)
+            threshold = quiet_threshold(probabilities, pain, rate, kinds, kind_rate)
         hidden, spanned = trial.solver.centres.shape
         beta, links = trial.solver.solve(trial.cost).tensor_split([hidden + 1])
         strong, weak = trial.projection.matrix().tensor_split([spanned], dim=1)

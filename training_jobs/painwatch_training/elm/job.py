@@ -61,26 +61,24 @@ class ElmJob(Job[FeatureTable]):
             progress=self.progress,
         )
         if protocol.by_subject:
-            predictions += self._unscored(table, task, {row.subject for row in predictions})
+            predictions += self._unscored(table, task, predictions)
         return PredictionTable(predictions, task, protocol.describe(table))
 
-    def _unscored(self, table: FeatureTable, task: str, held_out: set[str]) -> list[Prediction]:
+    def _unscored(
+        self, table: FeatureTable, task: str, scored: list[Prediction]
+    ) -> list[Prediction]:
         """The held-out people's dropped frames. Someone with no usable frame goes with fold 1."""
-        in_a_fold = {sample.subject for sample in table.samples}
-        has_first_fold = (self.fold or "1").partition("/")[0] == "1"
-        rested = {sample.subject for sample in table.samples if sample.baseline}
-        return [
-            Prediction.of(
-                s,
-                drop.frame,
-                task,
-                UNSCORED,
-                UNSCORED if s.subject in rested and not s.baseline else None,
-            )
-            for drop in table.dropped
-            if (s := drop.sample).subject in held_out
-            or (has_first_fold and s.subject not in in_a_fold)
-        ]
+        held_out: set[str | None] = {row.subject for row in scored}
+        if (self.fold or "1").partition("/")[0] == "1":
+            in_a_fold = {sample.subject for sample in table.samples}
+            held_out |= {drop.sample.subject for drop in table.dropped} - in_a_fold
+        rested = {row.subject for row in scored if row.with_baseline}
+        rows = []
+        for drop in (drop for drop in table.dropped if drop.sample.subject in held_out):
+            has_baseline = drop.sample.subject in rested and not drop.sample.baseline
+            second = UNSCORED if has_baseline else None
+            rows.append(Prediction.of(drop.sample, drop.frame, task, UNSCORED, second))
+        return rows
 
     def train(self, table: FeatureTable, name: str) -> ElmBundle:
         fitted = fit_heads(table, np.arange(len(table)), self.preset, seed=self.seed)

@@ -5,6 +5,8 @@ It follows the module's imports, so there is no list of files for anyone to keep
 
 import ast
 import hashlib
+import sys
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -23,6 +25,12 @@ def code_version(module: str) -> str:
     for file in files_behind(module):
         digest.update(file.read_bytes())
     return digest.hexdigest()
+
+
+def version_of_function(function: Callable[..., object]) -> str:
+    """That of the module which defines it, also if that is run with `python -m`."""
+    module = sys.modules[getattr(function, "func", function).__module__]  # it may be a partial
+    return code_version(module.__spec__.name if module.__spec__ else module.__name__)
 
 
 def files_behind(module: str) -> list[Path]:

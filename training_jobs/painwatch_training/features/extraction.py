@@ -23,7 +23,7 @@ from painwatch.sources import Frame, frames_of, is_video
 from painwatch_training.datasets.samples import DEFAULT_FPS, Sample
 from painwatch_training.features import cache
 from painwatch_training.features.backbone import CutBackbone, best_device
-from painwatch_training.features.code_version import code_version
+from painwatch_training.features.code_version import version_of_function
 from painwatch_training.features.table import Dropped, FeatureTable, warn_of
 from painwatch_training.features.views import training_views
 from painwatch_training.progress import Progress, silent
@@ -38,7 +38,6 @@ class Alteration:
 
     name: str
     apply: Callable[[Pixels, np.random.Generator, FaceFinder], Pixels]
-    module: str = "painwatch_training.features.alterations"  # which holds its code
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,9 @@ class Descriptor:
 
     name: str
     describe: Callable[[Floats, Recipe], Floats]
-    module: str = "painwatch_training.experiments"  # which holds its code
 
 
-SFCM = Descriptor("sfcm", sfcm, sfcm.__module__)
+SFCM = Descriptor("sfcm", sfcm)
 
 
 @dataclass(frozen=True)
@@ -100,10 +98,9 @@ class Extractor:
 
     def _settings(self, sample: Sample, resting: bool) -> str:
         fps = self.fps if is_video(sample.path) else None
-        parts = [
-            part and (part.name, code_version(part.module))
-            for part in (self.alteration, self.descriptor)
-        ]
+        parts = [(self.descriptor.name, version_of_function(self.descriptor.describe))]
+        if self.alteration:
+            parts.append((self.alteration.name, version_of_function(self.alteration.apply)))
         return repr((self.recipe, self.views, resting, fps, parts))
 
     def _compute(
