@@ -4,8 +4,9 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --no-compile --disable-pip-version-check
 # Installing compiles nothing, so without this each process would compile torch and moto anew.
 unexport PYTHONDONTWRITEBYTECODE
+export DENO_NO_UPDATE_CHECK = 1
 
-.PHONY: demo test lint check check-template openapi bench accuracy starter
+.PHONY: demo test format lint check check-template openapi bench accuracy starter
 
 demo: .venv/demo.installed
 	@$(BIN)/painwatch demo $(ARGS)
@@ -13,9 +14,15 @@ demo: .venv/demo.installed
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
+format: .venv/dev.installed
+	$(BIN)/ruff format .
+	$(BIN)/deno fmt --quiet
+
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/deno lint --quiet
+	$(BIN)/deno fmt --quiet --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/cfn-lint template.yaml infra/github-oidc.yaml

@@ -28,7 +28,9 @@ function open(path) {
     history.replaceState(null, "", `/wards/${me.wards.includes(last) ? last : me.wards[0]}`);
   }
   const [pattern, page] = ROUTES.find(([candidate]) => candidate.test(location.pathname)) ?? [];
-  load = page ? page(me, location.pathname.match(pattern)[1]) : refusal(path === "/" ? "Your login has no ward yet. Ask whoever set it up." : "There is no such page.");
+  load = page ? page(me, location.pathname.match(pattern)[1]) : refusal(
+    path === "/" ? "Your login has no ward yet. Ask whoever set it up." : "There is no such page.",
+  );
   [updatedMs, shownWard] = [null, null];
   document.querySelector("dialog")?.close();
   redraw(main, h("p", { class: "muted" }, "Loading…")); // never one patient's page under another's address
@@ -36,18 +38,24 @@ function open(path) {
   return update();
 }
 
-const refusal = (text) => async () => ({ title: "Not available", content: [h("h1", null, "Not available"), h("p", null, text), link("/", "Back to the board")] });
+const refusal = (text) => () =>
+  Promise.resolve({
+    title: "Not available",
+    content: [h("h1", null, "Not available"), h("p", null, text), link("/", "Back to the board")],
+  });
 
 async function update() {
   clearTimeout(timer);
   const mine = ++turn;
-  const page = await load().catch((error) => ([403, 404, 422].includes(error.status) ? refusal(error.message)() : error));
+  const page = await load().catch((
+    error,
+  ) => ([403, 404, 422].includes(error.status) ? refusal(error.message)() : error));
   while (pressed && mine === turn) await new Promise((wake) => setTimeout(wake, 50)); // or the click would be lost
   if (mine !== turn) return;
   if (!(page instanceof Error)) {
     [updatedMs, everyMs] = [Date.now(), page.everyMs ?? EVERY_MS];
     document.title = `${page.title} · painwatch`;
-    if (page.ward !== shownWard) drawHeader((shownWard = page.ward));
+    if (page.ward !== shownWard) drawHeader(shownWard = page.ward);
     redraw(main, page.content);
   } else if (!updatedMs) {
     redraw(main, h("p", { class: "problem" }, `${page.message} Trying again…`));
@@ -59,7 +67,9 @@ async function update() {
 function checkFreshness() {
   const isStale = Boolean(updatedMs) && Date.now() - updatedMs > everyMs + STALE_AFTER_MS;
   if (isStale && stale.hidden) {
-    stale.textContent = `Out of date: nothing has come from the server since ${clock(now() - Date.now() + updatedMs, true)}. Do not rely on this page.`;
+    stale.textContent = `Out of date: nothing has come from the server since ${
+      clock(now() - Date.now() + updatedMs, true)
+    }. Do not rely on this page.`;
   }
   stale.hidden = !isStale;
   document.body.classList.toggle("is-stale", isStale);
@@ -67,20 +77,40 @@ function checkFreshness() {
 
 function drawHeader(ward = me.wards[0]) {
   if (ward) localStorage.setItem("ward", ward);
-  const tab = (end, text) => h("a", { href: `/wards/${ward}${end}`, "aria-current": location.pathname === `/wards/${ward}${end}` && "page" }, text);
-  const wards = h("select", { "aria-label": "Ward", onchange: (event) => open(`/wards/${event.target.value}`) },
-    me.wards.map((name) => h("option", { selected: name === ward }, name)),
-  );
-  redraw(top,
+  const tab = (end, text) =>
+    h("a", {
+      href: `/wards/${ward}${end}`,
+      "aria-current": location.pathname === `/wards/${ward}${end}` && "page",
+    }, text);
+  const wards = h("select", {
+    "aria-label": "Ward",
+    onchange: (event) => open(`/wards/${event.target.value}`),
+  }, me.wards.map((name) => h("option", { selected: name === ward }, name)));
+  redraw(
+    top,
     h("a", { class: "brand", href: "/" }, h("img", { src: "/icon.svg", alt: "" }), "painwatch"),
-    ward && h("nav", { "aria-label": "Ward pages" }, tab("", "Board"), me.clinician && [tab("/handover", "Handover"), tab("/discharged", "Discharged")]),
-    h("div", { class: "actions" }, me.wards.length > 1 && wards, h("span", { class: "muted name" }, me.name), button("Light/dark", switchTheme, "small"), hasLogin() && button("Sign out", signOut, "small")),
+    ward &&
+      h(
+        "nav",
+        { "aria-label": "Ward pages" },
+        tab("", "Board"),
+        me.clinician && [tab("/handover", "Handover"), tab("/discharged", "Discharged")],
+      ),
+    h(
+      "div",
+      { class: "actions" },
+      me.wards.length > 1 && wards,
+      h("span", { class: "muted name" }, me.name),
+      button("Light/dark", switchTheme, "small"),
+      hasLogin() && button("Sign out", signOut, "small"),
+    ),
   );
 }
 
 function switchTheme() {
-  const dark = (localStorage.getItem("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
-  localStorage.setItem("theme", (document.documentElement.dataset.theme = dark ? "light" : "dark"));
+  const dark = (localStorage.getItem("theme") ??
+    (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+  localStorage.setItem("theme", document.documentElement.dataset.theme = dark ? "light" : "dark");
 }
 
 function followLink(event) {
@@ -100,13 +130,23 @@ try {
   addEventListener("popstate", () => location.hash || open(location.pathname));
   addEventListener("go", (event) => open(event.detail));
   addEventListener("changed", update);
-  addEventListener("storage", (event) => event.key === "tokens" && !event.newValue && location.reload());
+  addEventListener(
+    "storage",
+    (event) => event.key === "tokens" && !event.newValue && location.reload(),
+  );
   addEventListener("pointerdown", () => (pressed = true));
-  for (const name of ["pointerup", "pointercancel", "blur", "contextmenu"]) addEventListener(name, () => (pressed = false));
+  for (const name of ["pointerup", "pointercancel", "blur", "contextmenu"]) {
+    addEventListener(name, () => (pressed = false));
+  }
   document.addEventListener("visibilitychange", () => document.hidden || update());
   setInterval(checkFreshness, 1000);
   open(location.pathname);
 } catch (error) {
-  redraw(main, h("h1", null, "Not available"), h("p", { class: "problem" }, error.message), hasLogin() && button("Sign out", signOut));
+  redraw(
+    main,
+    h("h1", null, "Not available"),
+    h("p", { class: "problem" }, error.message),
+    hasLogin() && button("Sign out", signOut),
+  );
   if (!error.status && !location.search) setTimeout(() => location.reload(), 30_000); // a wall screen has no one to reload it
 }

@@ -8,7 +8,11 @@ export function eventList(alerts, assessments, none = "No alerts or assessments 
     ...alerts.map((alert) => [
       alert.opened_ms,
       link(`/alerts/${alert.id}`, CAUSES[alert.cause]),
-      [alert.late && "found late", alert.acknowledged_by && `acknowledged by ${alert.acknowledged_by}`, ENDINGS[alert.ending] ?? "open"]
+      [
+        alert.late && "found late",
+        alert.acknowledged_by && `acknowledged by ${alert.acknowledged_by}`,
+        ENDINGS[alert.ending] ?? "open",
+      ]
         .filter(Boolean)
         .map((text) => ` · ${text}`),
     ]),
@@ -24,11 +28,19 @@ export function eventList(alerts, assessments, none = "No alerts or assessments 
 }
 
 export const timedList = (rows) =>
-  h("ol", { class: "events" }, rows.map(([ms, ...rest]) => h("li", null, h("time", null, when(ms)), h("div", null, rest))));
+  h(
+    "ol",
+    { class: "events" },
+    rows.map(([ms, ...rest]) => h("li", null, h("time", null, when(ms)), h("div", null, rest))),
+  );
 
 export function rangeButtons(ranges, chosen, choose) {
   const buttons = ranges.map((hours) =>
-    h("button", { type: "button", "aria-pressed": String(hours === chosen), onclick: () => choose(hours) }, hours > 24 ? `${hours / 24} d` : `${hours} h`),
+    h("button", {
+      type: "button",
+      "aria-pressed": String(hours === chosen),
+      onclick: () => choose(hours),
+    }, hours > 24 ? `${hours / 24} d` : `${hours} h`)
   );
   return h("div", { class: "ranges", role: "group", "aria-label": "Time shown" }, buttons);
 }

@@ -10,7 +10,14 @@ export function dialog(title, content, action, save, kind = "primary") {
   const submit = save && h("button", { class: kind }, action);
   const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), content, problem);
   const box = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => box.remove() }, form);
-  form.append(h("div", { class: "actions end" }, button(save ? "Cancel" : "Close", () => box.close()), submit));
+  form.append(
+    h(
+      "div",
+      { class: "actions end" },
+      button(save ? "Cancel" : "Close", () => box.close()),
+      submit,
+    ),
+  );
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -40,15 +47,33 @@ export const attempt = (work, done) => async () => {
   changed();
 };
 
-export const field = (label, control, hint) => h("label", { class: "field" }, label, hint && h("small", null, hint), control);
-export const tick = (name, label, checked) => h("label", { class: "tick-box" }, h("input", { type: "checkbox", name, checked }), label);
+export const field = (label, control, hint) =>
+  h("label", { class: "field" }, label, hint && h("small", null, hint), control);
+export const tick = (name, label, checked) =>
+  h("label", { class: "tick-box" }, h("input", { type: "checkbox", name, checked }), label);
 
 // `options` are [value, label] pairs.
 export function choice(legend, name, options, chosen, { required = true, kind = "" } = {}) {
   const radios = options.map(([value, label]) =>
-    h("label", null, h("input", { type: "radio", name, value: String(value), required, checked: value === chosen }), h("span", null, label)),
+    h(
+      "label",
+      null,
+      h("input", {
+        type: "radio",
+        name,
+        value: String(value),
+        required,
+        checked: value === chosen,
+      }),
+      h("span", null, label),
+    )
   );
-  return h("fieldset", null, h("legend", null, legend), h("div", { class: `choices ${kind}` }, radios));
+  return h(
+    "fieldset",
+    null,
+    h("legend", null, legend),
+    h("div", { class: `choices ${kind}` }, radios),
+  );
 }
 
 export const minutes = (...counts) => counts.map((count) => [count, `${count} min`]);

@@ -12,10 +12,22 @@ export const drawRegion = (stay) =>
   attempt(async () => {
     const picture = await get(`/stays/${stay.id}/picture`);
     const inputs = SIDES.map((name) =>
-      h("input", { type: "number", name, min: 0, max: 100, required: true, value: Math.round(100 * stay.region[name]), oninput: show }),
+      h("input", {
+        type: "number",
+        name,
+        min: 0,
+        max: 100,
+        required: true,
+        value: Math.round(100 * stay.region[name]),
+        oninput: show,
+      })
     );
     const box = h("div", { class: "box" });
-    const image = h("img", { src: picture.url, alt: `The camera's picture at ${clock(picture.at_ms, true)}`, draggable: "false" });
+    const image = h("img", {
+      src: picture.url,
+      alt: `The camera's picture at ${clock(picture.at_ms, true)}`,
+      draggable: "false",
+    });
     const canvas = h("div", { class: "region", onpointerdown, onpointermove }, image, box);
     let corner;
 
@@ -25,7 +37,10 @@ export const drawRegion = (stay) =>
     }
     function point(event) {
       const frame = image.getBoundingClientRect();
-      const shares = [(event.clientX - frame.left) / frame.width, (event.clientY - frame.top) / frame.height];
+      const shares = [
+        (event.clientX - frame.left) / frame.width,
+        (event.clientY - frame.top) / frame.height,
+      ];
       return shares.map((share) => Math.round(100 * Math.min(Math.max(share, 0), 1)));
     }
     function onpointerdown(event) {
@@ -35,40 +50,69 @@ export const drawRegion = (stay) =>
     function onpointermove(event) {
       if (!canvas.hasPointerCapture(event.pointerId)) return;
       const [[x1, y1], [x2, y2]] = [corner, point(event)];
-      [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)].forEach((value, i) => (inputs[i].value = value));
+      [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)].forEach((
+        value,
+        i,
+      ) => (inputs[i].value = value));
       show();
     }
     show();
     const content = [
-      muted("Drag over all the places where the patient's head may lie. A face outside is not scored."),
+      muted(
+        "Drag over all the places where the patient's head may lie. A face outside is not scored.",
+      ),
       canvas,
       h("div", { class: "sides" }, inputs.map((input) => field(`${input.name} %`, input))),
     ];
     dialog("Bed region", content, "Save region", (form) =>
-      post(`/stays/${stay.id}/region`, Object.fromEntries(SIDES.map((name) => [name, form[name] / 100]))),
-    );
+      post(
+        `/stays/${stay.id}/region`,
+        Object.fromEntries(SIDES.map((name) => [name, form[name] / 100])),
+      ));
   });
 
 export function recordBaseline(stay) {
   const preview = h("div", { "aria-live": "polite", tabindex: -1 });
   let draft;
-  const advice = muted("Record while the patient is comfortable and the face is at rest. Later frames are compared with it, so a strained face would hide pain.");
-  const box = dialog("Resting baseline", [advice, preview], "Use this baseline", (form) =>
-    post(`/stays/${stay.id}/baseline/accept`, { asked_ms: draft.asked_ms, confirmed: "confirmed" in form }),
+  const advice = muted(
+    "Record while the patient is comfortable and the face is at rest. Later frames are compared with it, so a strained face would hide pain.",
+  );
+  const box = dialog(
+    "Resting baseline",
+    [advice, preview],
+    "Use this baseline",
+    (form) =>
+      post(`/stays/${stay.id}/baseline/accept`, {
+        asked_ms: draft.asked_ms,
+        confirmed: "confirmed" in form,
+      }),
   );
   const accept = box.querySelector("button.primary");
 
   async function crops(caption) {
     const { pictures } = await get(`/stays/${stay.id}/baseline/pictures`);
-    return [h("div", { class: "crops" }, pictures.map(({ url }) => h("img", { src: url, alt: "The resting face" }))), h("p", null, caption)];
+    return [
+      h(
+        "div",
+        { class: "crops" },
+        pictures.map(({ url }) => h("img", { src: url, alt: "The resting face" })),
+      ),
+      h("p", null, caption),
+    ];
   }
   async function take() {
     draft = (await post(`/stays/${stay.id}/baseline`)).draft;
-    for (let waited = 0; box.open && draft && !draft.crops && !draft.problem && waited < TAKE_TIMEOUT_S; waited += 0.5) {
+    for (
+      let waited = 0;
+      box.open && draft && !draft.crops && !draft.problem && waited < TAKE_TIMEOUT_S;
+      waited += 0.5
+    ) {
       await new Promise((wake) => setTimeout(wake, 500));
       draft = (await get(`/stays/${stay.id}`)).draft;
     }
-    if (!draft?.crops) throw new Error(draft?.problem ?? "The take did not come through. Try again.");
+    if (!draft?.crops) {
+      throw new Error(draft?.problem ?? "The take did not come through. Try again.");
+    }
     const shown = await crops("Is this the patient, at rest?");
     if (!draft.problem) {
       accept.disabled = false;
@@ -84,5 +128,9 @@ export function recordBaseline(stay) {
     const shown = await work().catch((error) => h("p", { class: "problem" }, error.message));
     redraw(preview, shown, button("Retake", () => show(take)));
   }
-  show(stay.baseline && !stay.draft ? () => crops(`In use since ${clock(stay.baseline.asked_ms)}.`) : take);
+  show(
+    stay.baseline && !stay.draft
+      ? () => crops(`In use since ${clock(stay.baseline.asked_ms)}.`)
+      : take,
+  );
 }

@@ -31,32 +31,48 @@ export const ENDINGS = {
   moved: "closed by a move",
   discharged: "closed by the discharge",
 };
-const UNSEEN = { no_face: "no face in view", multiple_faces: "more than one face", unreadable: "frames are unreadable" };
+const UNSEEN = {
+  no_face: "no face in view",
+  multiple_faces: "more than one face",
+  unreadable: "frames are unreadable",
+};
 
 export function stateLine(state) {
   const [text, shape] = STATES[state];
-  const icon = svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" }, svg("path", { d: shape }));
+  const icon = svg(
+    "svg",
+    { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" },
+    svg("path", { d: shape }),
+  );
   return h("p", { class: `state ${state}` }, icon, text);
 }
 
 export function detail(stay) {
   const alert = stay.alerts.find((open) => open.kind === "pain");
   if (alert?.waiting) {
-    const paged = alert.paged_up_to ? `paged up to ${alert.paged_up_to.replace("-", " ")}` : "nobody paged";
+    const paged = alert.paged_up_to
+      ? `paged up to ${alert.paged_up_to.replace("-", " ")}`
+      : "nobody paged";
     return [alert.late ? "Found late, opened " : "Opened ", age(alert.opened_ms), ` · ${paged}`];
   }
   if (alert) {
-    const snooze = alert.snoozed_until_ms ? ` · snoozed until ${clock(alert.snoozed_until_ms)}` : "";
+    const snooze = alert.snoozed_until_ms
+      ? ` · snoozed until ${clock(alert.snoozed_until_ms)}`
+      : "";
     return `${alert.acknowledged_by} at ${clock(alert.acknowledged_ms)}${snooze}`;
   }
   if (stay.paused_until_ms) return `Resumes by itself at ${clock(stay.paused_until_ms)}`;
-  if (stay.state === "unseen") return `Now: ${UNSEEN[stay.last_status] ?? stay.last_reason ?? "unclear"}`;
+  if (stay.state === "unseen") {
+    return `Now: ${UNSEEN[stay.last_status] ?? stay.last_reason ?? "unclear"}`;
+  }
   return { watching: "No alert", flagged: "Below the alert rule so far" }[stay.state] ?? "";
 }
 
 export function tags(stay) {
   const all = [
-    ...stay.alerts.filter((alert) => alert.kind === "technical").map((alert) => CAUSES[alert.cause]),
+    ...stay.alerts.filter((alert) => alert.kind === "technical").map((alert) =>
+      CAUSES[alert.cause]
+    ),
     stay.silent && "Silent mode: pages nobody",
     stay.reassess_ms && `Reassess at ${clock(stay.reassess_ms)}`,
     stay.needs_baseline && stay.state !== "discharged" && "No baseline",
@@ -67,14 +83,26 @@ export function tags(stay) {
 export function assessmentText(assessment) {
   const verdict = { true: "alert was right", false: "alert was wrong" }[assessment.alert_was_right];
   const scale = assessment.scale === "painad" ? "PAINAD" : "Self-report";
-  return [`${scale} ${assessment.score}/10`, verdict, `by ${assessment.by}`].filter(Boolean).join(" · ");
+  return [`${scale} ${assessment.score}/10`, verdict, `by ${assessment.by}`].filter(Boolean).join(
+    " · ",
+  );
 }
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const day = (ms, named = true) => new Date(ms).toLocaleDateString([], { weekday: named ? "short" : undefined, day: "numeric", month: "short" });
+export const day = (ms, named = true) =>
+  new Date(ms).toLocaleDateString([], {
+    weekday: named ? "short" : undefined,
+    day: "numeric",
+    month: "short",
+  });
 
 export function clock(ms, seconds = false) {
-  const parts = { hour: "2-digit", minute: "2-digit", second: seconds ? "2-digit" : undefined, hourCycle: "h23" };
+  const parts = {
+    hour: "2-digit",
+    minute: "2-digit",
+    second: seconds ? "2-digit" : undefined,
+    hourCycle: "h23",
+  };
   return new Date(ms).toLocaleTimeString([], parts);
 }
 
@@ -83,12 +111,16 @@ export const when = (ms) => (day(ms) === day(now()) ? clock(ms) : `${day(ms)}, $
 export function duration(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
+  return seconds < 172_800
+    ? `${Math.round(seconds / 3600)} h`
+    : `${Math.round(seconds / 86_400)} days`;
 }
 
 // Ages go on counting between updates, and when updates stop.
 const ageText = (ms) => `${duration(Math.max(now() - ms, 0) / 1000)} ago`;
 export const age = (ms) => (ms ? h("time", { "data-ms": ms }, ageText(ms)) : "none yet");
 setInterval(() => {
-  for (const time of document.querySelectorAll("time[data-ms]")) time.textContent = ageText(time.dataset.ms);
+  for (const time of document.querySelectorAll("time[data-ms]")) {
+    time.textContent = ageText(time.dataset.ms);
+  }
 }, 1000);
