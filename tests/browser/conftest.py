@@ -3,16 +3,20 @@
 import os
 import shutil
 import threading
+import time
+from functools import cache
 
 import pytest
 from login_stand_in import LoginServer
 from playwright.sync_api import expect, sync_playwright
 
-from painwatch.monitor.stays import Bed
 from painwatch_ops.local.gateway import Gateway, Server
 from painwatch_ops.local.stack import local_stack
 
-SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 700}}
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 375, "height": 700}, "has_touch": True},
+}
 expect.set_options(timeout=30_000)
 
 
@@ -27,50 +31,83 @@ def chromium():
         reason = "needs Chromium on the PATH, or named by PAINWATCH_CHROMIUM"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", "--disable-gpu"]
+        )
+
+
+class SiteGateway(Gateway):
+    """Runs the handlers after each change, if the test has set the stack's `drains`."""
+
+    def answer(self, method, *request):
+        answer = super().answer(method, *request)
+        if method == "POST" and self._stack.drains:
+            with self._stack.lock:
+                self._stack.drain()
+        return answer
 
 
 @pytest.fixture
-def site(chromium, bundle):
-    """A served stack with two beds, whose handlers run in the background."""
+def site(chromium, clock):
+    """A served stack with no beds and no model. Its handlers run only when it is drained."""
     with (
         Server() as server,
         local_stack({"HttpApi.ApiEndpoint": server.url}) as stack,
         LoginServer(stack) as login,
     ):
-        stack.publish_model(bundle)
-        stack.url, stack.login = server.url, login
+        stack.url, stack.login, stack.drains = server.url, login, False
         stack.functions["PagesFunction"].environment["LOGIN_URL"] = login.url
-        for number in (1, 2):
-            stack.ward.beds.add(Bed(camera=f"cam-{number}", ward="east", label=f"Bed {number}"))
-        stop = threading.Event()
-
-        def run_handlers():
-            while not stop.wait(0.2):
-                with stack.lock:
-                    stack.drain()
-
-        (thread := threading.Thread(target=run_handlers)).start()
-        threading.Thread(target=login.serve_forever, args=[0.05], daemon=True).start()
-        with server.serving(Gateway(stack, login.authorize)):
+        threading.Thread(target=login.serve_forever, args=[0.01], daemon=True).start()
+        with server.serving(SiteGateway(stack, login.authorize)):
             yield stack
-        stop.set()
-        thread.join()
         login.shutdown()
+        stack.lock.acquire()  # for good: a request that is still on its way must not outlive moto
 
 
 @pytest.fixture
-def page(request, chromium, site):
+def scoring(site, bundle):
+    """For a test that sends real frames."""
+    site.publish_model(bundle)
+    site.drains = True
+
+
+@pytest.fixture(scope="session")
+def tabs(chromium):
+    """A tab for each screen, which the tests share since a new one takes longer than most of them.
+    Each test's site has a port of its own, and so its own storage."""
+
+    @cache
+    def tab(screen):
+        context = chromium.new_context(
+            locale="en-GB", timezone_id="Europe/London", reduced_motion="reduce", **SCREENS[screen]
+        )
+        context.clock.install()  # it runs, and can be wound on or stopped
+        return context.new_page()
+
+    return tab
+
+
+@pytest.fixture
+def page(request, tabs, site):
     """Fails the test on a script error, a broken content policy, or a request to anywhere else."""
-    context = chromium.new_context(viewport=SIZES[getattr(request, "param", "desktop")])
-    page, problems = context.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "console",
-        lambda message: "Content Security" in message.text and problems.append(message.text),
-    )
-    ours = (site.url, site.login.url, f"blob:{site.url}")
-    page.on("request", lambda sent: sent.url.startswith(ours) or problems.append(sent.url))
+    page = tabs(getattr(request, "param", "desktop"))
+    problems, ours = [], (site.url, site.login.url, f"blob:{site.url}")
+    listeners = {
+        "weberror": lambda failure: problems.append(failure.error),
+        "console": lambda said: "Content Security" in said.text and problems.append(said.text),
+        "request": lambda sent: sent.url.startswith(ours) or problems.append(sent.url),
+    }
+    for event, listener in listeners.items():
+        page.context.on(event, listener)
+    page.clock.set_system_time(time.time())
+    page.clock.resume()
     yield page
-    context.close()
+
+    for other in page.context.pages[1:]:
+        other.close()
+    page.unroute_all()
+    page.emulate_media(media="screen")
+    page.goto("about:blank")
+    for event, listener in listeners.items():
+        page.context.remove_listener(event, listener)
     assert problems == []

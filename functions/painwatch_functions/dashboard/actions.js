@@ -1,180 +1,204 @@
-// What a clinician can do to a stay or an alert.
+// What a clinician can do to a stay or an alert, apart from assessing and setting the bed up.
 
-import { bedsOf, byLabel, post, send } from "./api.js";
-import { button, h, muted, toast } from "./dom.js";
-import { attempt, choice, dialog, field, minutes, tick } from "./forms.js";
+import { bedsOf, byLabel, me, post, SeenStay, send } from "./api.js";
+import { attempt, dialog } from "./dialog.js";
+import { h, muted } from "./dom.js";
+import { choice, field, minutes, textInput, tick } from "./fields.js";
+import { go } from "./header.js";
+import { forFileName, HOUR, when } from "./times.js";
+import { CAUSES, doseText } from "./words.js";
 
-const go = (path) => dispatchEvent(new CustomEvent("go", { detail: path }));
-const text = (name, maxlength, tag = "input") => h(tag, { name, maxlength, autocomplete: "off" });
+const REFERENCE_HINT = "Initials or a local reference. It is never on the board or in a notice.";
 
 export function admit(bed) {
-  const content = [
-    field(
-      "Patient",
-      text("patient", 40),
-      "Optional. Initials or a local reference. It is never on the board or in a notice.",
-    ),
-    choice("Who consented to the camera?", "given_by", [["patient", "The patient"], [
-      "representative",
-      "Their representative",
-    ]]),
-    tick("training", "They also agree that alert frames may be used to improve the model"),
-  ];
-  dialog(`Admit to ${bed.label}`, content, "Admit", async (form) => {
-    const body = {
-      camera: bed.camera,
-      patient: form.patient,
-      consent_given_by: form.given_by,
-      consent_to_training: "training" in form,
-    };
-    go(`/stays/${(await post(`/wards/${bed.ward}/stays`, body)).id}`);
+  const consenters = [["patient", "The patient"], ["representative", "Their representative"]];
+  dialog({
+    about: () => ({ bed }),
+    title: (label) => `Admit to ${label}`,
+    content: () => [
+      field("Patient", textInput("patient", 40), `Optional. ${REFERENCE_HINT}`),
+      choice("Who consented to the camera?", "given_by", consenters),
+      tick("training", "They also agree that alert frames may be used to improve the model"),
+    ],
+    action: "Admit",
+    async save(values) {
+      const stay = await post(`/wards/${bed.ward}/stays`, {
+        camera: bed.camera,
+        patient: values.patient,
+        consent_given_by: values.given_by,
+        consent_to_training: "training" in values,
+      });
+      go(`/stays/${stay.id}`);
+      return "admitted.";
+    },
   });
 }
 
-export function assess(stay, alert = stay.alerts.find((open) => open.kind === "pain")) {
-  const id = crypto.randomUUID();
-  const given = text("given", 200);
-  const timer = h(
-    "div",
-    { hidden: true },
-    choice("Reassess in", "reassess", minutes(15, 30, 60), 30),
-    tick("hold", "Hold new pain pages for 10 minutes, while it takes effect"),
-  );
-  given.addEventListener("input", () => (timer.hidden = !given.value.trim()));
-  const judged = alert?.kind === "pain";
-  const content = [
-    choice("Scale", "scale", [["painad", "PAINAD"], ["self-report", "Self-report"]], "painad"),
-    choice("Your score", "score", Array.from({ length: 11 }, (_, score) => [score, score]), null, {
-      kind: "scores",
-    }),
-    judged &&
-    choice("Was the alert right?", "right", [[true, "Yes"], [false, "No"], ["", "Not sure"]]),
-    field("Anything given or done", given, "It starts a reassessment timer."),
-    timer,
-    field("Note", text("note", 2000, "textarea")),
-  ];
-  dialog(`Assess ${stay.bed.label}`, content, "Save assessment", async (form) => {
-    await post(`/stays/${stay.id}/assessments`, {
-      id,
-      scale: form.scale,
-      score: Number(form.score),
-      alert_number: alert?.number,
-      alert_was_right: form.right ? form.right === "true" : null,
-      given: form.given,
-      note: form.note,
-      reassess_minutes: Number(form.reassess),
-      hold_minutes: "hold" in form && form.given.trim() ? 10 : 0,
-    });
-    toast("Assessment saved.");
+export const acknowledge = (stay, alert) =>
+  attempt(stay.bed, async () => {
+    const by = (await post(`/alerts/${alert.id}/acknowledge`)).alert.acknowledged_by;
+    return by === me.name ? "acknowledged." : `${by} had already acknowledged it.`;
   });
-}
 
-export function alertButtons(stay, alert) {
-  const acknowledge = attempt(() => post(`/alerts/${alert.id}/acknowledge`), "Acknowledged.");
-  const snooze = () =>
-    dialog(
-      "Snooze",
-      choice("Page again, if it is still open, in", "minutes", minutes(5, 15, 30, 60), 15),
-      "Snooze",
-      (form) => post(`/alerts/${alert.id}/snooze`, { minutes: Number(form.minutes) }),
-    );
-  const clinical = alert.kind !== "technical";
-  return h(
-    "div",
-    { class: "actions" },
-    alert.waiting && button("Acknowledge", acknowledge, clinical && "primary"),
-    clinical && button("Assess", () => assess(stay, alert), !alert.waiting && "primary"),
-    clinical && button("Snooze", snooze),
-  );
+export function snooze(stay, alert) {
+  const lengths = minutes(5, 15, 30, 60);
+  dialog({
+    about: () => stay,
+    title: (label) => `Snooze ${label}`,
+    content: () => [
+      h("p", null, `${CAUSES[alert.cause]}, opened at ${when(alert.opened_ms)}.`),
+      choice("Page again, if it is still open, in", "minutes", lengths, 15),
+    ],
+    action: "Snooze",
+    async save(values) {
+      await post(`/alerts/${alert.id}/snooze`, { minutes: Number(values.minutes) });
+      return `snoozed for ${values.minutes} minutes.`;
+    },
+  });
 }
 
 export function pause(stay) {
-  const content = [
-    choice("Turn the camera off for", "minutes", minutes(10, 30, 60, 120, 240), 30),
-    muted("Nothing is sent or scored, and it resumes by itself."),
-  ];
-  dialog(
-    "Privacy pause",
-    content,
-    "Pause",
-    (form) => post(`/stays/${stay.id}/pause`, { minutes: Number(form.minutes) }),
-  );
+  const seen = new SeenStay(stay);
+  dialog({
+    about: () => seen.stay,
+    title: (label) => `Privacy pause for ${label}`,
+    content: () => [
+      openAlerts(seen.stay, "stays open"),
+      choice("Turn the camera off for", "minutes", minutes(10, 30, 60, 120, 240), 30),
+      muted("Nothing is sent or scored, and it resumes by itself."),
+    ],
+    action: "Pause",
+    async save(values) {
+      const after = await seen.post("pause", { minutes: Number(values.minutes) });
+      return `paused until ${when(after.paused_until_ms)}.`;
+    },
+  });
 }
 
 export const resume = (stay) =>
-  attempt(() => post(`/stays/${stay.id}/pause`, { minutes: 0 }), "Resumed.");
-
-export function settings(stay) {
-  const levels = [["low", "Low: 20 s"], ["normal", "Normal: 12 s"], ["high", "High: 8 s"]];
-  const content = [
-    choice(
-      "Sensitivity: flagged time in a minute that opens an alert",
-      "sensitivity",
-      levels,
-      stay.sensitivity,
-    ),
-    tick("silent", "Silent mode: record alerts and page nobody", stay.silent),
-  ];
-  dialog(
-    "Alert settings",
-    content,
-    "Save",
-    (form) =>
-      post(`/stays/${stay.id}/settings`, {
-        sensitivity: form.sensitivity,
-        silent: "silent" in form,
-      }),
-  );
-}
-
-export const move = (stay, me) =>
-  attempt(async () => {
-    const free = (await Promise.all(me.wards.map(bedsOf))).flatMap((beds) =>
-      beds.filter((row) => !row.stay).sort(byLabel)
-    );
-    if (!free.length) throw new Error("No bed is free on your wards.");
-    const options = free.map(({ bed }) =>
-      h("option", { value: bed.camera }, `${bed.label} (${bed.ward})`)
-    );
-    const content = [
-      field("New bed", h("select", { name: "camera" }, options)),
-      muted("Open alerts go along. The new bed needs its own region and baseline."),
-    ];
-    dialog("Move to another bed", content, "Move", (form) =>
-      post(`/stays/${stay.id}/move`, { camera: form.camera }));
+  attempt(stay.bed, async () => {
+    await new SeenStay(stay).post("pause", { minutes: 0 });
+    return "resumed.";
   });
 
+export const settingsText = (stay) =>
+  `Silent mode ${stay.silent ? "on" : "off"}, ${stay.sensitivity} sensitivity`;
+
+export function settings(stay) {
+  const seen = new SeenStay(stay);
+  const levels = [["low", "Low: 20 s"], ["normal", "Normal: 12 s"], ["high", "High: 8 s"]];
+  const legend = "Sensitivity: flagged time in a minute that opens an alert";
+  dialog({
+    about: () => seen.stay,
+    title: (label) => `Alert settings for ${label}`,
+    content: () => [
+      openAlerts(seen.stay, "stays open"),
+      choice(legend, "sensitivity", levels, stay.sensitivity),
+      tick("silent", "Silent mode: page nobody, unless the camera cannot watch", stay.silent),
+    ],
+    action: "Save",
+    async save(values) {
+      // Only what was changed here, so that a colleague's change to the other one stands.
+      const chosen = { sensitivity: values.sensitivity, silent: "silent" in values };
+      const changes = Object.entries(chosen).filter(([name, value]) => value !== stay[name]);
+      if (!changes.length) return "nothing was changed.";
+      const after = await seen.post("settings", Object.fromEntries(changes));
+      return `${settingsText(after).toLowerCase()}.`;
+    },
+  });
+}
+
+export const move = (stay) =>
+  attempt(stay.bed, async () => {
+    const wards = await Promise.all(me.wards.map(bedsOf));
+    const free = wards.flatMap((beds) => beds.filter((row) => !row.stay).sort(byLabel));
+    if (!free.length) throw new Error("No bed is free on your wards.");
+    const option = ({ bed }) => h("option", { value: bed.camera }, `${bed.label} (${bed.ward})`);
+    const seen = new SeenStay(stay);
+    dialog({
+      about: () => seen.stay,
+      title: (label) => `Move from ${label}`,
+      content: () => [
+        openAlerts(seen.stay, "goes along"),
+        field("New bed", h("select", { name: "camera" }, free.map(option))),
+        muted("The new bed needs its own region and baseline."),
+      ],
+      action: "Move",
+      save: async ({ camera }) => `moved to ${(await seen.post("move", { camera })).bed.label}.`,
+    });
+  });
+
+export function correctReference(stay) {
+  dialog({
+    about: () => stay,
+    title: (label) => `Correct the reference for ${label}`,
+    content: () => [
+      field("Patient", textInput("patient", 40, stay.patient), REFERENCE_HINT),
+      muted("For another patient, discharge this one and admit again."),
+    ],
+    action: "Save",
+    async save({ patient }) {
+      await post(`/stays/${stay.id}/patient`, { patient });
+      return "reference corrected.";
+    },
+  });
+}
+
 export function discharge(stay) {
-  const open = stay.alerts.some((alert) => alert.kind !== "technical")
-    ? " An alert is still open, and will be closed."
-    : "";
-  dialog(
-    `Discharge from ${stay.bed.label}`,
-    h("p", null, `The camera turns off. The record is kept.${open}`),
-    "Discharge",
-    () => post(`/stays/${stay.id}/discharge`),
-  );
+  const seen = new SeenStay(stay);
+  dialog({
+    about: () => seen.stay,
+    title: (label) => `Discharge from ${label}`,
+    content: () => [
+      unfinished(seen.stay),
+      h("p", null, "The camera turns off. The record is kept."),
+    ],
+    action: "Discharge",
+    save: () => seen.post("discharge").then(() => "discharged."),
+  });
 }
 
 export function withdraw(stay) {
-  const warning = h(
-    "p",
-    null,
-    "Monitoring ends, and every image of this stay is erased. That cannot be undone. Scores, alerts and assessments are kept.",
-  );
-  dialog(
-    "Withdraw consent",
-    warning,
-    "Erase the images",
-    () => post(`/stays/${stay.id}/withdraw-consent`),
-    "danger",
-  );
+  const seen = new SeenStay(stay);
+  const ending = "This also discharges the patient from painwatch, and turns the camera off.";
+  dialog({
+    about: () => seen.stay,
+    title: (label) => `Withdraw consent for ${label}`,
+    content: () => [
+      unfinished(seen.stay),
+      h("p", null, `The stay began at ${when(stay.admitted_ms)}.`),
+      !seen.stay.discharged_ms && h("p", null, h("strong", null, ending)),
+      h("p", null, "Every image of this stay is erased. That cannot be undone."),
+      muted("Scores, alerts and assessments are kept."),
+    ],
+    action: stay.discharged_ms ? "Erase the images" : "Discharge and erase",
+    kind: "danger",
+    save: () => seen.post("withdraw-consent").then(() => "consent withdrawn."),
+  });
 }
 
-export const download = (stay, query) =>
-  attempt(async () => {
-    const text = await (await send(`/stays/${stay.id}/export?${query}`)).text();
-    const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })); // Excel needs the mark
-    h("a", { href, download: `painwatch-${stay.id.slice(0, 8)}.csv` }).click();
+export const exportCsv = (stay, hours, untilMs) =>
+  attempt(stay.bed, async () => {
+    const text = await send(`/stays/${stay.id}/export?hours=${hours}&until_ms=${untilMs}`);
+    const marked = ["\ufeff", text]; // Excel needs the mark
+    const href = URL.createObjectURL(new Blob(marked, { type: "text/csv" }));
+    const bed = `${stay.bed.ward} ${stay.bed.label}`.replace(/[^\p{L}\p{N}]+/gu, "-");
+    const dates = [untilMs - hours * HOUR, untilMs].map(forFileName).join("-to-");
+    h("a", { href, download: `painwatch-${bed}-${dates}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 10_000);
   });
+
+export const warning = (text) => h("p", { class: "warning" }, text);
+
+// Each of the patient's open alerts, and what the action does to it.
+export function openAlerts(stay, fate) {
+  return stay.alerts.filter((alert) => alert.kind !== "technical").map((alert) => {
+    const name = alert.kind === "pain" ? "pain alert" : "reassessment alert";
+    return warning(`The ${name} of ${when(alert.opened_ms)} ${fate}.`);
+  });
+}
+
+const unfinished = (stay) => [
+  openAlerts(stay, "will be closed with no assessment"),
+  stay.doses.map((dose) => warning(`${doseText(dose)}. Its reassessment timer will be ended.`)),
+];

@@ -1,138 +1,118 @@
 // One alert: what to do, and what raised it.
 
-import { alertButtons, assess } from "./actions.js";
-import { get, pages } from "./api.js";
-import { curve, legend, timeline } from "./charts.js";
-import { button, card, facts, h, link, muted } from "./dom.js";
-import { eventList } from "./events.js";
+import { get } from "./api.js";
+import { assess } from "./assess.js";
+import { curve, periodChart } from "./charts.js";
+import { button, card, facts, h, link, muted, problem } from "./dom.js";
+import { eventList, fetchPeriod } from "./events.js";
+import { repaint, SidePart } from "./page.js";
+import { alertStatus, baselineOffer, tags, watchStatus } from "./status.js";
 import { stayHeading } from "./stay.js";
-import {
-  CAUSES,
-  clock,
-  detail,
-  duration,
-  ENDINGS,
-  percent,
-  stateLine,
-  tags,
-  when,
-} from "./words.js";
+import { clock, duration, MINUTE, when } from "./times.js";
+import { alertState, CAUSES, ENDINGS, erasure, paging, percent } from "./words.js";
 
 const ADVICE = {
-  silent:
-    "No frames are arriving, so this patient is not being watched. Check the camera's power and network.",
-  unseen:
-    "The face has not been scored for 15 minutes. Check the camera's aim, the light and the bed region.",
+  silent: "This patient is not being watched. Check the camera's power and network.",
+  unseen: "This patient is not being watched. Check the camera's aim, the light and the region.",
   clock: "Frames are set aside unscored until the camera's clock is right.",
-  reassess: "Something was given. Check its effect.",
+  reassess: "Check the effect of what was given.",
 };
 
-export function alertPage(_me, id) {
-  let shown = {}; // fetched once, since every fetch is an audited view and links last a minute
+export function alertPage(id) {
+  const [past, pictures] = [new SidePart(), new SidePart()];
+  let fetchedFor; // what there was to see: each fetch is an audited view, so it is not repeated
+  let isBroken = false;
+
+  function fetchPictures() {
+    isBroken = false;
+    return pictures.fetch(() => get(`/alerts/${id}/pictures`));
+  }
+
+  function figure({ url, at_ms }, alt, caption) {
+    const onerror = () => {
+      isBroken = true;
+      repaint();
+    };
+    const words = h("figcaption", null, `${clock(at_ms, true)} · ${caption}`);
+    return h("figure", null, h("img", { src: url, alt, onerror }), words);
+  }
+
+  function frames({ stay, evidence }) {
+    if (stay.consent.withdrawn_ms) return muted(`Consent was withdrawn. ${erasure(stay.consent)}`);
+    if (!evidence) return muted("The frames are being fetched…");
+    if (!evidence.frames.length) return muted("No frames could be kept.");
+    const frame = (picture, i) => {
+      const probability = percent(evidence.frames[i]?.value ?? 0);
+      return figure(picture, "A flagged frame", `pain probability ${probability}`);
+    };
+    const again = [problem("A picture did not load."), button("Load again", fetchPictures)];
+    return pictures.draw((value) => [
+      isBroken && h("div", { class: "actions" }, again),
+      h("div", { class: "frames" }, value.pictures.map(frame)),
+    ]);
+  }
+
+  function draw(page) {
+    const { alert, stay, review } = page;
+    const map = !stay.consent.withdrawn_ms && pictures.value?.attention;
+    const attention = map && figure(map, "The face under the attention map", "where it looked");
+    return [
+      stayHeading(stay, [`${CAUSES[alert.cause]}: `, link(`/stays/${stay.id}`, stay.bed.label)]),
+      status(alert, stay, past.value?.assessmentsToDate),
+      otherAlerts(alert, stay),
+      alert.kind === "pain" && card("Frames that raised it", frames(page)),
+      review && secondOpinion(review, attention),
+      card("Around that time", past.draw(periodChart)),
+    ];
+  }
 
   return async () => {
-    const { alert, stay, evidence, review } = await get(`/alerts/${id}`);
-    const until = Math.min(alert.opened_ms + 1_800_000, stay.now_ms);
-    const [series, past] = await Promise.all([
-      get(`/stays/${stay.id}/timeline?hours=1&until_ms=${until}`),
-      pages(`/stays/${stay.id}/events?since_ms=${until - 3_600_000}`),
-    ]);
-    const assessments = past.flatMap((page) => page.assessments);
-    const erased = stay.consent.withdrawn_ms;
+    const page = await get(`/alerts/${id}`);
+    const { alert, stay, evidence, review } = page;
+    const untilMs = Math.min(alert.opened_ms + 30 * MINUTE, stay.now_ms);
+    past.fetch(() => fetchPeriod(stay, 1, untilMs));
     const kept = `${evidence?.frames.length} ${review?.attention_ms}`;
-    if (!erased && (evidence || review) && shown.kept !== kept) {
-      shown = { kept, ...(await figures(id, evidence)) };
-    }
-
-    const waitingText = erased
-      ? "Consent was withdrawn, and the images are erased."
-      : evidence
-      ? "The frames had expired."
-      : "The frames are being fetched…";
-    const own = assessments.filter((assessment) =>
-      assessment.alert_number === alert.number || assessment.at_ms === alert.closed_ms
-    );
-    const content = [
-      stayHeading(stay, [`${CAUSES[alert.cause]}: `, link(`/stays/${stay.id}`, stay.bed.label)]),
-      status(alert, stay, own),
-      alert.kind === "pain" &&
-      card(
-        "Frames that raised it",
-        !erased && shown.frames?.length
-          ? h("div", { class: "frames" }, shown.frames)
-          : muted(waitingText),
-      ),
-      review && secondOpinion(review, !erased && shown.attention),
-      card(
-        "Around that time",
-        timeline(series, { ...stay, alerts: [alert], assessments }, 70),
-        legend(),
-      ),
-    ];
-    return { ward: stay.bed.ward, title: CAUSES[alert.cause], content };
+    const hasPictures = !stay.consent.withdrawn_ms && (evidence || review);
+    if (hasPictures && (fetchedFor !== kept || pictures.error)) fetchPictures();
+    fetchedFor = kept;
+    return { ward: stay.bed.ward, title: CAUSES[alert.cause], draw: () => draw(page) };
   };
 }
 
 function status(alert, stay, assessments) {
   const open = !alert.closed_ms;
-  const state = {
-    pain: alert.waiting ? "alert" : "acknowledged",
-    reassess: "reassess",
-    unseen: "unseen",
-  }[alert.cause] ?? "no_signal";
+  const own = assessments?.filter(({ alert_number, at_ms }) =>
+    alert_number === alert.number || at_ms === alert.closed_ms
+  );
+  const state = open ? [alertStatus(stay, alert, true), muted(ADVICE[alert.cause])] : [
+    h("p", { class: "state" }, "Closed"),
+    muted(`${when(alert.closed_ms)} · ${ENDINGS[alert.ending]} · ${paging(alert)}`),
+  ];
+  const parts = [state, open && watchStatus(stay, true), tags(stay), baselineOffer(stay)];
+  const lasted = duration((alert.last_seen_ms - alert.first_seen_ms) / 1000 + 1);
+  const isUnassessed = alert.ending === "quiet" && !own?.length && !stay.discharged_ms;
   return h(
     "section",
-    { class: `card status ${open ? state : ""}` },
-    open
-      ? h("div", null, stateLine(state), muted(ADVICE[alert.cause] ?? detail(stay)), tags(stay))
-      : h(
-        "div",
-        null,
-        h("p", { class: "state" }, "Closed"),
-        muted(`${when(alert.closed_ms)} · ${ENDINGS[alert.ending]}`),
-      ),
+    { class: `status card ${open ? alertState(alert) : ""}`, tabindex: -1 },
+    h("div", { class: "parts" }, parts),
     facts({
       Opened: when(alert.opened_ms),
-      "Signs seen": alert.kind === "pain" &&
-        `from ${when(alert.first_seen_ms)}, over ${
-          duration((alert.last_seen_ms - alert.first_seen_ms) / 1000 + 1)
-        }`,
-      Acknowledged: alert.acknowledged_ms &&
-        `${clock(alert.acknowledged_ms)} by ${alert.acknowledged_by}`,
+      "Signs seen": alert.kind === "pain" && `from ${when(alert.first_seen_ms)}, over ${lasted}`,
+      Acknowledged: (!open || alert.waiting) && alert.acknowledged_by &&
+        `${when(alert.acknowledged_ms)} by ${alert.acknowledged_by}`,
     }),
-    open && alertButtons(stay, alert),
-    alert.ending === "quiet" && !assessments.length && !stay.discharged_ms &&
-      button("Assess", () => assess(stay, alert)),
-    assessments.length > 0 && eventList([], assessments),
+    isUnassessed && button("Assess", () => assess(stay, alert)),
+    own?.length > 0 && eventList({ assessments: own }),
   );
 }
 
-async function figures(id, evidence) {
-  const { pictures, attention } = await get(`/alerts/${id}/pictures`);
-  const figure = (picture, alt, caption) => {
-    const image = h("img", {
-      src: picture.url,
-      alt,
-      onerror: () => image.replaceWith(muted("This picture has expired.")),
-    });
-    return h(
-      "figure",
-      null,
-      image,
-      h("figcaption", null, `${clock(picture.at_ms, true)} · ${caption}`),
-    );
-  };
-  return {
-    frames: pictures.map((picture, i) =>
-      figure(
-        picture,
-        "A flagged frame",
-        `pain probability ${percent(evidence?.frames[i].value ?? 0)}`,
-      )
-    ),
-    attention: attention &&
-      figure(attention, "The face under the attention map", "where it looked"),
-  };
+// A notice's link can be old. Its alert may have closed while a newer one waits.
+function otherAlerts(shown, stay) {
+  return stay.alerts.filter((alert) => alert.id !== shown.id).map((alert) => {
+    const text = `${CAUSES[alert.cause]}, ${when(alert.opened_ms)}`;
+    const content = ["Also open for this bed: ", link(`/alerts/${alert.id}`, text)];
+    return h("p", { class: "warning" }, content);
+  });
 }
 
 function secondOpinion(review, attention) {

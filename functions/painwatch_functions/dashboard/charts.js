@@ -1,144 +1,175 @@
 // Bars of flagged time over a strip that says when the face was seen, not seen, or not sent.
 
 import { now } from "./api.js";
-import { h, svg } from "./dom.js";
-import { clock, day, duration, when } from "./words.js";
+import { facts, h, muted, svg } from "./dom.js";
+import { clock, day, duration, MINUTE, period, when } from "./times.js";
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const pct = (share) => `${(100 * share).toFixed(3)}%`;
-const [MINUTE, UPLOAD_LAG_MS] = [60_000, 15_000];
-const TICKS = [10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880].map((minutes) => minutes * MINUTE);
+const UPLOAD_LAG_MS = 15_000;
+const DAY_MINUTES = 1440;
+const TICK_MINUTES = [10, 15, 30, 60, 120, 180, 360, 720, DAY_MINUTES, 2 * DAY_MINUTES];
+
+const lengthOf = (series) => series.frames.length * series.bin_ms;
+const shareOf = (series, ms) => (ms - series.start_ms) / lengthOf(series);
+
+function band(series, name, fromMs, toMs, y, height) {
+  const [a, b] = [Math.max(shareOf(series, fromMs), 0), Math.min(shareOf(series, toMs), 1)];
+  return a < b && svg("rect", { class: name, x: pct(a), width: pct(b - a), y, height });
+}
+
+// For each bin: "seen", "unseen", "gap", or null if the camera was not meant to be on.
+function binKinds(series) {
+  const lastMs = Math.min(now() - UPLOAD_LAG_MS, series.discharged_ms ?? Infinity);
+  return series.frames.map((frames, i) => {
+    const from = Math.max(series.start_ms + i * series.bin_ms, series.admitted_ms);
+    const to = Math.min(series.start_ms + (i + 1) * series.bin_ms, lastMs);
+    const paused = series.pauses.map(({ start_ms, end_ms }) =>
+      Math.max(Math.min(end_ms, to) - Math.max(start_ms, from), 0)
+    );
+    const expectedS = Math.max(to - from - sum(paused), 0) / 1000;
+    if (!frames) return expectedS ? "gap" : null;
+    return 2 * series.seen_s[i] > expectedS ? "seen" : "unseen";
+  });
+}
 
 function bars(series, top, height, strip) {
-  const [count, binS] = [series.frames.length, series.bin_ms / 1000];
-  const column = (from, to) => ({ x: pct(from / count), width: pct((to - from) / count) });
   const edge = (i) => series.start_ms + i * series.bin_ms;
-  const lastMs = Math.min(now() - UPLOAD_LAG_MS, series.discharged_ms ?? Infinity);
-  const elapsedS = (i) =>
-    (Math.min(edge(i + 1), lastMs) - Math.max(edge(i), series.admitted_ms)) / 1000; // of the stay
-  const kinds = series.frames.map((
-    frames,
-    i,
-  ) => (!frames ? "gap" : 2 * series.seen_s[i] > Math.max(elapsedS(i), 0) ? "seen" : "unseen"));
-  const shapes = [];
-  for (let from = 0, to = 1; to <= count; to++) {
+  const [kinds, stripY, shapes] = [binKinds(series), top + height + 3, []];
+  for (let from = 0, to = 1; to <= kinds.length; to++) {
     if (kinds[to] === kinds[from]) continue;
-    const thin = kinds[from] === "gap";
-    const y = top + height + 3 + (thin ? strip / 2 - 0.5 : 0);
-    shapes.push(
-      svg("rect", { class: kinds[from], ...column(from, to), y, height: thin ? 1 : strip }),
-    );
+    const [y, tall] = kinds[from] === "gap" ? [stripY + strip / 2 - 0.5, 1] : [stripY, strip];
+    if (kinds[from]) shapes.push(band(series, kinds[from], edge(from), edge(to), y, tall));
     from = to;
+  }
+  for (const { start_ms, end_ms } of series.pauses) {
+    shapes.push(band(series, "pause", start_ms, Math.min(end_ms, now()), stripY, strip));
   }
   series.pain_s.forEach((seconds, i) => {
     if (!seconds) return;
-    const tall = Math.max(height * Math.sqrt(seconds / binS), 2); // the root keeps a brief episode visible
-    const title = svg("title", null, `${when(edge(i))}: ${duration(seconds)} flagged`);
-    shapes.push(
-      svg("rect", {
-        class: "pain",
-        ...column(i + 0.1, i + 0.9),
-        y: top + height - tall,
-        height: tall,
-      }, title),
-    );
+    // The root keeps a brief episode visible.
+    const tall = Math.max(height * Math.sqrt((1000 * seconds) / series.bin_ms), 2);
+    const bar = band(series, "pain", edge(i + 0.1), edge(i + 0.9), top + height - tall, tall);
+    bar.append(svg("title", null, `${when(edge(i))}: ${duration(seconds)} flagged`));
+    shapes.push(bar);
   });
   return shapes;
 }
 
 function frame(series, height, ...shapes) {
-  const [pain, seen, all] = [
-    sum(series.pain_s),
-    sum(series.seen_s),
-    (series.frames.length * series.bin_ms) / 1000,
-  ];
-  const label = `In ${duration(all)}, the face was seen for ${duration(seen)} and flagged for ${
-    duration(pain)
-  }`;
+  const [all, seen, pain] = [lengthOf(series) / 1000, sum(series.seen_s), sum(series.pain_s)]
+    .map(duration);
+  const label = `In ${all}, the face was seen for ${seen} and flagged for ${pain}`;
   return svg("svg", { class: "chart", height, role: "img", "aria-label": label }, shapes);
 }
 
 export const trend = (series) => frame(series, 40, bars(series, 0, 30, 6));
 
-export function timeline(series, { alerts, assessments, pauses = [], moves = [] }, height = 110) {
-  const length = series.frames.length * series.bin_ms;
-  const share = (ms) => (ms - series.start_ms) / length;
-  const inside = (ms) => share(ms) >= 0 && share(ms) <= 1;
-  const [top, bottom] = [40, 40 + height];
-  const band = (name, from, to) => {
-    const [a, b] = [Math.max(share(from), 0), Math.min(share(to), 1)];
-    return a < b && svg("rect", { class: name, x: pct(a), width: pct(b - a), y: top, height });
-  };
-  const mark = (ms, y, sign, name, title) =>
-    inside(ms) &&
-    svg(
-      "text",
-      { class: `mark ${name}`, x: pct(Math.min(share(ms), 0.99)), y },
-      sign,
-      svg("title", null, `${when(ms)}: ${title}`),
-    );
-
-  const step = TICKS.find((ms) => length / ms <= (innerWidth < 700 ? 4 : 9)) ?? TICKS.at(-1);
-  const zone = new Date(series.start_ms).getTimezoneOffset() * MINUTE;
-  const ticks = [];
+// Round times on the wall clock. Each is looked up, since a day can have 23 or 25 hours.
+function tickTimes(series) {
+  const most = globalThis.innerWidth < 700 ? 4 : 9;
+  const step = TICK_MINUTES.find((minutes) => lengthOf(series) / MINUTE / minutes <= most) ??
+    TICK_MINUTES.at(-1);
+  const [grain, times] = [5 * MINUTE, []];
   for (
-    let ms = Math.ceil((series.start_ms - zone) / step) * step + zone;
-    share(ms) < 0.96;
-    ms += step
+    let ms = Math.ceil(series.start_ms / grain) * grain;
+    shareOf(series, ms) < 0.96;
+    ms += grain
   ) {
-    if (share(ms) < 0.04) continue;
-    const x = pct(share(ms));
-    ticks.push(svg("line", { class: "grid", x1: x, x2: x, y1: top, y2: bottom }));
-    ticks.push(
+    const local = new Date(ms);
+    const isRound = (60 * local.getHours() + local.getMinutes()) % step === 0;
+    if (isRound && shareOf(series, ms) >= 0.04) times.push(ms);
+  }
+  return times.filter((_, i) => step <= DAY_MINUTES || i % 2 === 0);
+}
+
+export function timeline(series, { alerts, assessments, moves }, height) {
+  const [top, bottom] = [40, 40 + height];
+  function mark(ms, y, sign, name, title) {
+    const share = shareOf(series, ms);
+    const place = { class: `mark ${name}`, x: pct(Math.min(share, 0.99)), y };
+    const hint = svg("title", null, `${when(ms)}: ${title}`);
+    return share >= 0 && share <= 1 && svg("text", place, sign, hint);
+  }
+  function tick(ms) {
+    const x = pct(shareOf(series, ms));
+    const text = clock(ms) === clock(new Date(ms).setHours(0, 0)) ? day(ms) : clock(ms);
+    return [
+      svg("line", { class: "grid", x1: x, x2: x, y1: top, y2: bottom }),
+      svg("text", { class: "tick", x, y: bottom + 31 }, text),
+    ];
+  }
+  const level = (share) => {
+    const y = bottom - height * Math.sqrt(share);
+    return [
+      svg("line", { class: "grid", x1: 0, x2: "100%", y1: y, y2: y }),
       svg(
         "text",
-        { class: "tick", x, y: bottom + 31 },
-        clock(ms) === "00:00" || step >= TICKS[8] ? day(ms, false) : clock(ms),
+        { class: "tick start scale", x: 3, y: y + 12 },
+        duration(share * series.bin_ms / 1000),
       ),
-    );
-  }
+    ];
+  };
   const pains = alerts.filter((alert) => alert.kind === "pain");
   return frame(
     series,
     bottom + 36,
     svg("rect", { class: "plot", width: "100%", y: top, height }),
-    pauses.map((pause) => band("pause", pause.start_ms, pause.end_ms)),
-    pains.map((alert) => band("open", alert.opened_ms, alert.closed_ms ?? Infinity)),
-    ticks,
+    pains.map((one) => band(series, "open", one.opened_ms, one.closed_ms ?? now(), top, height)),
+    tickTimes(series).map(tick),
     bars(series, top, height, 10),
+    (height > 60 ? [1, 0.25] : [1]).map(level),
     pains.map((alert) => mark(alert.opened_ms, 34, "▲", "alerted", "pain alert")),
-    assessments.map((a) =>
-      mark(
-        a.at_ms,
-        15,
-        a.given ? "✚" : "●",
-        "assessed",
-        `scored ${a.score}/10${a.given && `; ${a.given}`}`,
-      )
+    assessments.map(({ at_ms, score, given }) =>
+      mark(at_ms, 15, given ? "✚" : "●", "assessed", `scored ${score}/10${given && `; ${given}`}`)
     ),
     moves.map((move) => mark(move.at_ms, 34, "⇄", "assessed", `moved to ${move.bed.label}`)),
   );
 }
 
+// A timeline with its dates, totals and key, for what `fetchPeriod` returns.
+export function periodChart(past) {
+  const { series, alerts, assessments } = past;
+  const seenS = sum(series.seen_s);
+  return [
+    facts({
+      Shown: period(past.sinceMs, past.untilMs),
+      "Face seen": duration(seenS),
+      Flagged: seenS ? duration(sum(series.pain_s)) : "unknown",
+      "Pain alerts": String(alerts.filter((alert) => alert.kind === "pain").length),
+      Assessments: String(assessments.length),
+    }),
+    timeline(series, past, 110),
+    h(
+      "div",
+      { class: "key" },
+      muted(`Each bar covers ${duration(series.bin_ms / 1000)}.`),
+      legend(),
+    ),
+  ];
+}
+
 export function legend(full = true) {
-  const swatch = (name, y = 1, height = 10) =>
-    svg(
-      "svg",
-      { width: 16, height: 12, "aria-hidden": "true" },
-      svg("rect", { class: name, width: 16, y, height }),
-    );
+  const swatch = (name, y = 1, height = 10) => {
+    const shape = svg("rect", { class: name, width: 16, y, height });
+    return svg("svg", { width: 16, height: 12, "aria-hidden": "true" }, shape);
+  };
   const sign = (text, name) => h("span", { class: name }, text);
-  const items = [[swatch("pain"), "Time flagged"], [swatch("seen"), "Face seen"], [
-    swatch("unseen"),
-    "Not seen",
-  ], [swatch("gap", 6, 1), "No frames"]];
-  if (full) {
-    items.push([swatch("pause"), "Pause"], [sign("▲", "alerted"), "Alert"], [
-      sign("●", "assessed"),
-      "Assessment",
-    ], [sign("✚", "assessed"), "Something given"]);
-  }
-  return h("ul", { class: "legend" }, items.map((item) => h("li", null, item)));
+  const items = [
+    [swatch("pain"), "Time flagged"],
+    [swatch("seen"), "Face seen"],
+    [swatch("unseen"), "Not seen"],
+    [swatch("gap", 6, 1), "No frames"],
+    [swatch("pause"), "Pause"],
+  ];
+  const marks = [
+    [sign("▲", "alerted"), "Alert"],
+    [sign("●", "assessed"), "Assessment"],
+    [sign("✚", "assessed"), "Something given"],
+    [sign("⇄", "assessed"), "Move"],
+  ];
+  const shown = full ? [...items, ...marks] : items;
+  return h("ul", { class: "legend" }, shown.map((item) => h("li", null, item)));
 }
 
 export function curve(review) {

@@ -1,46 +1,82 @@
-// Alerts and assessments as one list, newest first.
+// Alerts, assessments and moves as one list, newest first.
 
-import { h, link, muted } from "./dom.js";
-import { assessmentText, CAUSES, ENDINGS, when } from "./words.js";
+import { get, pages } from "./api.js";
+import { button, dotted, h, link, muted } from "./dom.js";
+import { HOUR, when } from "./times.js";
+import { CAUSES, doseText, ENDINGS, scoreText } from "./words.js";
 
-export function eventList(alerts, assessments, none = "No alerts or assessments in this time.") {
-  const rows = [
-    ...alerts.map((alert) => [
-      alert.opened_ms,
-      link(`/alerts/${alert.id}`, CAUSES[alert.cause]),
-      [
-        alert.late && "found late",
-        alert.acknowledged_by && `acknowledged by ${alert.acknowledged_by}`,
-        ENDINGS[alert.ending] ?? "open",
-      ]
-        .filter(Boolean)
-        .map((text) => ` · ${text}`),
-    ]),
-    ...assessments.map((assessment) => [
-      assessment.at_ms,
-      h("strong", null, "Assessment"),
-      ` · ${assessmentText(assessment)}`,
-      assessment.given && h("p", null, `Given: ${assessment.given}`),
-      assessment.note && h("p", { class: "note" }, assessment.note),
-    ]),
-  ];
-  return rows.length ? timedList(rows.sort((a, b) => b[0] - a[0])) : muted(none);
+// A stay's readings and events in the hours up to a time.
+export async function fetchPeriod(stay, hours, untilMs) {
+  const sinceMs = untilMs - hours * HOUR;
+  const [series, found] = await Promise.all([
+    get(`/stays/${stay.id}/timeline?hours=${hours}&until_ms=${untilMs}`),
+    pages(`/stays/${stay.id}/events?since_ms=${sinceMs}`),
+  ]);
+  const all = (name) => found.flatMap((page) => page[name]);
+  return {
+    series,
+    sinceMs,
+    untilMs,
+    alerts: withOpen(stay, all("alerts")).filter((alert) => alert.opened_ms <= untilMs),
+    assessments: all("assessments").filter(({ at_ms }) => at_ms <= untilMs),
+    assessmentsToDate: all("assessments"),
+    moves: stay.moves.filter(({ at_ms }) => at_ms >= sinceMs && at_ms <= untilMs),
+  };
 }
 
-export const timedList = (rows) =>
-  h(
-    "ol",
-    { class: "events" },
-    rows.map(([ms, ...rest]) => h("li", null, h("time", null, when(ms)), h("div", null, rest))),
+// An alert that closed between the two reads is in both.
+export const withOpen = (stay, closed) => [
+  ...stay.alerts.filter((open) => !closed.some((alert) => alert.id === open.id)),
+  ...closed,
+];
+
+// Each row is its time, and then its content.
+export function eventRows({ alerts = [], assessments = [], moves = [] }) {
+  const moveRow = ({ at_ms, bed }) => [at_ms, h("strong", null, "Moved"), ` to ${bed.label}`];
+  const rows = [...alerts.map(alertRow), ...assessments.map(assessmentRow), ...moves.map(moveRow)];
+  return rows.sort((a, b) => b[0] - a[0]);
+}
+
+export function eventList(events) {
+  const rows = eventRows(events);
+  return rows.length ? timedList(rows) : muted("No alerts or assessments in this time.");
+}
+
+export function timedList(rows) {
+  const item = ([ms, ...content]) =>
+    h("li", { "data-key": ms }, h("time", null, when(ms)), h("div", null, content));
+  return h("ol", { class: "events" }, rows.map(item));
+}
+
+function alertRow(alert) {
+  const parts = dotted(
+    link(`/alerts/${alert.id}`, CAUSES[alert.cause]),
+    alert.late && "found late",
+    !alert.paged_ms && "nobody paged",
+    alert.acknowledged_by && `acknowledged by ${alert.acknowledged_by}`,
+    ENDINGS[alert.ending] ?? "open",
   );
+  return [alert.opened_ms, parts, alert.doses.map((dose) => muted(`For: ${doseText(dose)}`))];
+}
+
+function assessmentRow(assessment) {
+  const { at_ms, by, given, note, corrected_ms, earlier, reassessed } = assessment;
+  const verdict = { true: "alert was right", false: "alert was wrong" }[assessment.alert_was_right];
+  const before = earlier.map((was) => `${scoreText(was)}${was.given && `, given: ${was.given}`}`);
+  return [
+    at_ms,
+    dotted(h("strong", null, "Assessment"), scoreText(assessment), verdict, `by ${by}`),
+    given && h("p", null, `Given: ${given}`),
+    reassessed.map((dose) => muted(`Reassesses: ${doseText(dose)}`)),
+    note && h("p", { class: "note" }, note),
+    corrected_ms && muted(`Corrected at ${when(corrected_ms)}. It was ${before.join("; then ")}.`),
+  ];
+}
 
 export function rangeButtons(ranges, chosen, choose) {
-  const buttons = ranges.map((hours) =>
-    h("button", {
-      type: "button",
-      "aria-pressed": String(hours === chosen),
-      onclick: () => choose(hours),
-    }, hours > 24 ? `${hours / 24} d` : `${hours} h`)
-  );
+  const buttons = ranges.map((hours) => {
+    const text = hours > 24 ? `${hours / 24} d` : `${hours} h`;
+    return button(text, () => choose(hours), { "aria-pressed": String(hours === chosen) });
+  });
   return h("div", { class: "ranges", role: "group", "aria-label": "Time shown" }, buttons);
 }

@@ -1,7 +1,7 @@
-// How states, times and events are put. No state is green, and none says "no pain".
+// How states, alerts and assessments are put. No state is green, and none says "no pain".
 
-import { now } from "./api.js";
-import { h, svg } from "./dom.js";
+import { dotted, h, svg } from "./dom.js";
+import { age, when } from "./times.js";
 
 // State -> its words, and a shape of its own so that colour is never the only sign.
 const STATES = {
@@ -27,100 +27,85 @@ export const CAUSES = {
 export const ENDINGS = {
   assessed: "closed by an assessment",
   quiet: "closed after 5 quiet minutes",
+  baseline: "closed by a new baseline",
   recovered: "recovered",
   moved: "closed by a move",
   discharged: "closed by the discharge",
 };
-const UNSEEN = {
+const NOT_SCORED = {
   no_face: "no face in view",
   multiple_faces: "more than one face",
   unreadable: "frames are unreadable",
 };
+// Reason -> the state's words and what they mean, where "Face not seen" would not be true.
+const TOO_LITTLE = {
+  face_seldom_seen: ["Face seldom seen", "Too seldom for an alert to open"],
+  too_few_frames: ["Too few frames", "The camera sends too few for an alert to open"],
+};
 
-export function stateLine(state) {
-  const [text, shape] = STATES[state];
-  const icon = svg(
-    "svg",
-    { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" },
-    svg("path", { d: shape }),
-  );
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export function stateLine(state, text = STATES[state][0]) {
+  const shape = svg("path", { d: STATES[state][1] });
+  const icon = svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" }, shape);
   return h("p", { class: `state ${state}` }, icon, text);
 }
 
-export function detail(stay) {
-  const alert = stay.alerts.find((open) => open.kind === "pain");
-  if (alert?.waiting) {
-    const paged = alert.paged_up_to
-      ? `paged up to ${alert.paged_up_to.replace("-", " ")}`
-      : "nobody paged";
-    return [alert.late ? "Found late, opened " : "Opened ", age(alert.opened_ms), ` · ${paged}`];
-  }
-  if (alert) {
-    const snooze = alert.snoozed_until_ms
-      ? ` · snoozed until ${clock(alert.snoozed_until_ms)}`
-      : "";
-    return `${alert.acknowledged_by} at ${clock(alert.acknowledged_ms)}${snooze}`;
-  }
-  if (stay.paused_until_ms) return `Resumes by itself at ${clock(stay.paused_until_ms)}`;
-  if (stay.state === "unseen") {
-    return `Now: ${UNSEEN[stay.last_status] ?? stay.last_reason ?? "unclear"}`;
-  }
-  return { watching: "No alert", flagged: "Below the alert rule so far" }[stay.state] ?? "";
+export function alertState(alert) {
+  if (alert.kind === "pain") return alert.waiting ? "alert" : "acknowledged";
+  return { reassess: "reassess", unseen: "unseen" }[alert.cause] ?? "no_signal";
 }
 
-export function tags(stay) {
-  const all = [
-    ...stay.alerts.filter((alert) => alert.kind === "technical").map((alert) =>
-      CAUSES[alert.cause]
-    ),
-    stay.silent && "Silent mode: pages nobody",
-    stay.reassess_ms && `Reassess at ${clock(stay.reassess_ms)}`,
-    stay.needs_baseline && stay.state !== "discharged" && "No baseline",
-  ].filter(Boolean);
-  return all.length ? h("ul", { class: "tags" }, all.map((text) => h("li", null, text))) : null;
-}
-
-export function assessmentText(assessment) {
-  const verdict = { true: "alert was right", false: "alert was wrong" }[assessment.alert_was_right];
-  const scale = assessment.scale === "painad" ? "PAINAD" : "Self-report";
-  return [`${scale} ${assessment.score}/10`, verdict, `by ${assessment.by}`].filter(Boolean).join(
-    " · ",
-  );
-}
-
-export const percent = (share) => `${Math.round(100 * share)}%`;
-export const day = (ms, named = true) =>
-  new Date(ms).toLocaleDateString([], {
-    weekday: named ? "short" : undefined,
-    day: "numeric",
-    month: "short",
-  });
-
-export function clock(ms, seconds = false) {
-  const parts = {
-    hour: "2-digit",
-    minute: "2-digit",
-    second: seconds ? "2-digit" : undefined,
-    hourCycle: "h23",
+// Whether the bed is being watched, whatever its alerts: [the state's words, what they mean].
+export function watchWords(stay) {
+  const text = STATES[stay.watch][0];
+  if (stay.watch === "paused") return [text, `Resumes by itself at ${when(stay.paused_until_ms)}`];
+  if (stay.watch === "unseen") {
+    const now = NOT_SCORED[stay.last_status] ?? stay.last_reason?.replaceAll("_", " ") ?? "unclear";
+    return TOO_LITTLE[stay.unseen_because] ?? [text, `Now: ${now}`];
+  }
+  const meanings = {
+    no_signal: ["Last frame: ", age(stay.last_frame_ms)],
+    watching: !stay.alerts.length && "No alert",
+    flagged: "Below the alert rule so far",
   };
-  return new Date(ms).toLocaleTimeString([], parts);
+  return [text, meanings[stay.watch]];
 }
 
-export const when = (ms) => (day(ms) === day(now()) ? clock(ms) : `${day(ms)}, ${clock(ms)}`);
-
-export function duration(seconds) {
-  if (seconds < 90) return `${Math.round(seconds)} s`;
-  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800
-    ? `${Math.round(seconds / 3600)} h`
-    : `${Math.round(seconds / 86_400)} days`;
+// What has been done about one open alert.
+export function alertProgress(alert) {
+  if (!alert.waiting) return answered(alert).join(" · ");
+  return dotted([
+    h("span", null, alert.late ? "Found late, opened " : "Opened ", age(alert.opened_ms)),
+    paging(alert),
+  ]);
 }
 
-// Ages go on counting between updates, and when updates stop.
-const ageText = (ms) => `${duration(Math.max(now() - ms, 0) / 1000)} ago`;
-export const age = (ms) => (ms ? h("time", { "data-ms": ms }, ageText(ms)) : "none yet");
-setInterval(() => {
-  for (const time of document.querySelectorAll("time[data-ms]")) {
-    time.textContent = ageText(time.dataset.ms);
-  }
-}, 1000);
+export function paging(alert) {
+  const sent = alert.paged_up_to && `paged up to ${alert.paged_up_to.replace("-", " ")}`;
+  if (alert.page_pending) return sent ? `${sent}; next page not sent yet` : "page not sent yet";
+  const held = alert.held_until_ms ? `: held until ${when(alert.held_until_ms)} unless worse` : "";
+  return sent || `nobody paged${held}`;
+}
+
+function answered(alert) {
+  const { acknowledged_by, acknowledged_ms, snoozed_by, snoozed_until_ms } = alert;
+  const snoozer = snoozed_by && snoozed_by !== acknowledged_by ? ` by ${snoozed_by}` : "";
+  return [
+    acknowledged_by && `Acknowledged by ${acknowledged_by} at ${when(acknowledged_ms)}`,
+    snoozed_until_ms && `snoozed${snoozer} until ${when(snoozed_until_ms)}`,
+  ].filter(Boolean);
+}
+
+// A wall screen is not told what was given, and the oldest records hold only the timer.
+export function doseText({ given, at_ms, by }) {
+  if (!at_ms) return "Something given earlier";
+  return `${given ? `${given}, given` : "Given"} at ${when(at_ms)} by ${by}`;
+}
+
+export function scoreText({ scale, score }) {
+  return `${scale === "painad" ? "PAINAD" : "Self-report"} ${score}/10`;
+}
+
+export const erasure = (consent) =>
+  consent.erasing ? "Its images are still being erased." : "Its images are erased.";

@@ -1,0 +1,56 @@
+// The bar at the top: the ward's pages, the choice of ward, the theme and signing out.
+
+import { me } from "./api.js";
+import { hasLogin, signOut } from "./auth.js";
+import { button, h } from "./dom.js";
+import { redraw } from "./redraw.js";
+
+const { document, history, matchMedia } = globalThis;
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("theme") ?? "";
+
+export function go(path) {
+  if (path !== location.pathname) history.pushState(null, "", path);
+  dispatchEvent(new Event("navigated"));
+}
+
+export function usualWard() {
+  const last = localStorage.getItem("ward");
+  return me.wards.includes(last) ? last : me.wards[0];
+}
+
+export function drawHeader(ward = usualWard()) {
+  const tab = (end, text) => {
+    const href = `/wards/${ward}${end}`;
+    return h("a", { href, "aria-current": location.pathname === href && "page" }, text);
+  };
+  const tabs = [
+    tab("", "Board"),
+    me.clinician && [tab("/handover", "Handover"), tab("/discharged", "Discharged")],
+  ];
+  const onchange = ({ target }) => go(`/wards/${target.value}`);
+  const options = me.wards.map((name) => h("option", null, name));
+  const controls = [
+    me.wards.length > 1 && h("select", { "aria-label": "Ward", onchange }, options),
+    h("span", { class: "muted name" }, me.name),
+    button("Light/dark", switchTheme, { class: "small" }),
+    hasLogin() && button("Sign out", signOut, { class: "small" }),
+  ];
+  const top = document.getElementById("top");
+  redraw(
+    top,
+    h("a", { class: "brand", href: "/" }, h("img", { src: "/icon.svg", alt: "" }), "painwatch"),
+    ward && h("nav", { "aria-label": "Ward pages" }, tabs),
+    h("div", { class: "actions" }, controls),
+  );
+  if (ward && top.dataset.ward !== ward) {
+    localStorage.setItem("ward", top.dataset.ward = ward);
+    top.querySelectorAll("option").forEach((option) => (option.selected = option.value === ward));
+  }
+}
+
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+}
