@@ -55,7 +55,7 @@ accuracy: .venv/dev.installed
 
 starter: .venv/dev.installed
 	$(BIN)/python -m painwatch_training.cover $(DATA) --out shared/painwatch/faces/cover.tflite
-	$(BIN)/painwatch train elm $(DATA) --out shared/painwatch/starter
+	$(BIN)/painwatch train elm $(DATA) --out shared/painwatch/starter --overwrite
 	rm -f shared/painwatch/starter.dropped.csv  # or it would be shipped with the package
 
 $(BIN)/python:

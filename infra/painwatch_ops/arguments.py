@@ -80,6 +80,7 @@ def _scoring(commands: Any) -> None:
 def _training(commands: Any) -> None:
     train = _command(commands, "train", "train a model and write its bundle")
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the bundle's folder")
+    train.add_argument("--overwrite", action="store_true", help="replace a model in that folder")
     train.add_argument("--name", help="the start of the model's id (default: the folder's name)")
     train.add_argument("kind", choices=KINDS, help=_KIND_HELP)
     train.add_argument("data", nargs="+", metavar="DATA", help=_DATA_HELP)
@@ -98,6 +99,7 @@ def _training(commands: Any) -> None:
     add("--repeats", type=_count, default=10, metavar="N", help="of the ten-fold (default: 10)")
     add("--predictions", type=Path, metavar="FILE",
         help="where to save them (default: predictions.csv, or the next free name)")  # fmt: skip
+    add("--overwrite", action="store_true", help="replace that file if it exists")
     _report_arguments(add)
     add = _job_arguments(evaluate)
     add("--jobs", type=_count, default=1, metavar="N", help="share the folds among parallel jobs")
@@ -182,6 +184,7 @@ def _cameras(commands: Any) -> None:
     add("--source", help=f"instead of a folder: {sources}")
     add("--seconds", type=_count, default=5, metavar="N", help="default: 5")
     add("--picture", type=Path, metavar="FILE.jpg", help="save what it sees")
+    add("--overwrite", action="store_true", help="replace that file if it exists")
     add = _command(actions, "run", "capture and upload, until stopped").add_argument
     add("folders", nargs="+", type=Path, metavar="FOLDER", help="a camera's, or a folder of them")
     _on_stack(actions, "revoke", "remove a camera's certificate and its bed")(

@@ -228,7 +228,8 @@ def test_folds_run_as_parallel_jobs(sagemaker, sequences, cli, tmp_path):
     ]
     remote = json.loads(cli(*args, "--sagemaker", "--jobs", "2")[1])
     assert [c.request["HyperParameters"]["fold"] for c in sagemaker.containers] == ["1/2", "2/2"]
-    assert remote["pooled"] == pytest.approx(json.loads(cli(*args)[1])["pooled"], abs=1e-3)
+    local = json.loads(cli(*args, "--overwrite")[1])
+    assert remote["pooled"] == pytest.approx(local["pooled"], abs=1e-3)
 
 
 def test_an_lstm_job_resumes_after_sigterm(sagemaker, sequences, lstm_folder, cli, tmp_path):

@@ -13,7 +13,7 @@ from painwatch import Scorer
 from painwatch.downloads import DISTRESS_CLIP, fetch
 from painwatch.errors import DatasetError
 from painwatch.faces.sighting import look
-from painwatch.model.bundle import PLAIN, load_bundle
+from painwatch.model.bundle import PLAIN, STARTER, load_bundle
 from painwatch.pyramid import Pyramid
 from painwatch.sources import frames_of
 from painwatch_training import experiments
@@ -43,6 +43,17 @@ def test_a_trained_bundle_scores_with_levels_and_names_what_it_dropped(
     assert (pain["pain"], pain["level"], calm["pain"], calm["level"]) == (True, 3, False, 0)
     assert pain["intensity"] > 3 > 1 > calm["intensity"]
     assert pain["model"].startswith("mine-")
+
+
+def test_a_model_or_predictions_are_replaced_only_if_told_to(cli, tmp_path):
+    load_bundle(STARTER).save(model := tmp_path / "model")
+    (kept := tmp_path / "p.csv").write_text("a night's work")
+    for args in (
+        ["train", "elm", tmp_path / "absent", "--out", model],
+        ["evaluate", "elm", tmp_path / "absent", "--predictions", kept],
+    ):
+        assert "add --overwrite" in cli(*args)[2]  # before the data is even opened
+        assert "absent" in cli(*args, "--overwrite")[2]
 
 
 def test_training_and_scoring_see_the_same_features(acted, bundle):

@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -112,6 +115,41 @@ def test_the_html_report_is_whole_and_keeps_text_as_text(report, tmp_path):
     for part in ("Confusion matrix", ">ROC<", ">Calibration<", "By ward", "95% interval"):
         assert page.count(part) == 2  # once for each head
     assert f"{result['with_baseline']['pooled']['auc']:.3f}" in page
+
+
+@pytest.mark.browser
+def test_a_long_group_name_leaves_the_figures_on_the_page(report, tmp_path):
+    names = (os.environ.get("PAINWATCH_CHROMIUM", "chromium"), "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs Chromium on the PATH, or named by PAINWATCH_CHROMIUM")
+    rows = [("a", n % 2, n / 4, "x" * 200 if n < 2 else "a long name " * 20) for n in range(4)]
+    report(rows, "--report", page := tmp_path / "r.html", header="subject,label,prediction,ward")
+    with page.open("a") as file:
+        file.write(
+            "<script>const table = [...document.querySelectorAll('table')].pop();"
+            "document.title = `${table.rows.length} rows, `"
+            "+ `${table.scrollWidth - table.clientWidth} px hidden`</script>"
+        )
+    options = ["--headless", "--no-sandbox", "--window-size=1100,800", "--dump-dom"]
+    options += [f"--user-data-dir={tmp_path / 'profile'}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    shown = subprocess.run([chromium, *options, page], capture_output=True, text=True, timeout=60)
+    assert "<title>3 rows, 0 px hidden</title>" in shown.stdout
+
+
+def test_a_report_replaces_an_earlier_report_and_no_other_page(report, tmp_path):
+    rows, page = [("a", 1, 0.9), ("a", 0, 0.2)], tmp_path / "r.html"
+    assert report(rows, "--report", page) == report(rows, "--report", page)
+    page.write_text("<h1>My thesis</h1>")
+    assert "exists" in report(rows, "--report", page)
+    assert page.read_text() == "<h1>My thesis</h1>"
+
+
+def test_rounding_error_does_not_change_the_task_and_a_real_change_is_said(report, caplog):
+    result = report([("a", 1, 1.0000001), ("a", 0, -1e-9), ("a", 0, 0.2)])
+    assert (result["task"], result["confusion"], caplog.text) == ("pain", [[2, 0], [0, 1]], "")
+    assert report([("a", 3, 2.0000001), ("a", 0, 0)])["task"] == "level"
+    assert report([("a", 1, 1.3), ("a", 0, 0.2)])["task"] == "intensity"
+    assert "taken to be intensity" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from painwatch.errors import PainwatchError
 from painwatch.model.bundle import STARTER, load_bundle
 from painwatch.scorer import Scorer
 from painwatch_ops.arguments import KINDS, build_parser
-from painwatch_ops.commands.report import HTML, show
-from painwatch_ops.output.files import check_output
+from painwatch_ops.commands.report import check_report, show
+from painwatch_ops.output.files import check_output, refuse_to_replace
 from painwatch_ops.output.terminal import progress_bars
 from painwatch_ops.sagemaker.options import PREDICTIONS_FILE
 from painwatch_ops.training import given_options, open_job
@@ -37,8 +37,9 @@ def run(args: Namespace) -> int:
     saved = args.predictions or _free_name()
     inputs = [path for data in args.data for path in (Path(data), Path(data, MANIFEST_NAME))]
     check_output(saved, inputs)
+    refuse_to_replace(saved, "--predictions", args.overwrite)
     if args.report:
-        check_output(args.report, [*inputs, saved], HTML)
+        check_report(args.report, [*inputs, saved])
     if args.model:
         result: _Result | None = _measured(args)
     else:

@@ -5,8 +5,9 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
+from painwatch.errors import PainwatchError
 from painwatch.model.bundle import Bundle, load_bundle
-from painwatch.model.folder import check_destination
+from painwatch.model.folder import MANIFEST, check_destination
 from painwatch_ops.output.metrics import print_summary
 from painwatch_ops.training import open_job
 from painwatch_training.jobs import write_dropped
@@ -14,6 +15,8 @@ from painwatch_training.jobs import write_dropped
 
 def run(args: Namespace) -> int:
     check_destination(args.out)
+    if (args.out / MANIFEST).exists() and not args.overwrite:
+        raise PainwatchError(f"{args.out} holds a model. Name another folder, or add --overwrite.")
     # The name goes into every reading, and into S3 keys.
     name = re.sub(r"[^A-Za-z0-9_]+", "-", args.name or args.out.resolve().name)
     args.name = name.strip("-")[:40] or args.kind

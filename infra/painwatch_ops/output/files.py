@@ -23,11 +23,15 @@ def check_outputs(suffixes_of: Mapping[Path, Collection[str]], inputs: Iterable[
         path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def refuse_to_replace(path: Path, option: str) -> None:
-    """For a file that may be an original, taken for the option's value by a slip."""
-    if path.stat().st_size:
+def refuse_to_replace(path: Path, option: str, overwrite: bool | None = None) -> None:
+    """For a file that took long to make, or may be an original named by a slip.
+
+    `overwrite` is the command's --overwrite, if it has one.
+    """
+    if not overwrite and path.is_file() and path.stat().st_size:
+        way = "delete it" if overwrite is None else "add --overwrite"
         raise PainwatchError(
-            f"{option} names the file to write, and {path} exists. Name another, or delete it."
+            f"{option} names the file to write, and {path} exists. Name another, or {way}."
         )
 
 

@@ -61,6 +61,7 @@ def _command_line(root: Path) -> list[str]:
         *(f"--{name.replace('_', '-')}={given[name]}" for name in options.OPTIONS if name in given),
         *([f"--checkpoints={root / 'checkpoints'}"] if given["kind"] == "lstm" else []),
         results,
+        "--overwrite",  # what an interrupted try of this job left
     ]
 
 

@@ -1,6 +1,7 @@
 """The report as one HTML file, with no scripts and no outside requests."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
@@ -20,6 +21,11 @@ from painwatch_training.reports.summary import (
 
 _CLASS_NAMES = {"pain": ["no pain", "pain"], "level": ["level 0", "level 1", "level 2", "level 3"]}
 _MAX_CURVE_POINTS = 2000
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<title>painwatch evaluation</title>" in file.read(1024)
 
 
 def render_report(table: PredictionTable, summary: Summary) -> str:

@@ -4,6 +4,7 @@ The columns that `painwatch score` writes can stand for `prediction` and `flagge
 """
 
 import csv
+import logging
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from painwatch.text import spreadsheet_text
 from painwatch_training.datasets.samples import Sample, subject_id
 from painwatch_training.tables import Row, read_table
 
+log = logging.getLogger(__name__)
 TASKS = ("pain", "level", "intensity")
 _REQUIRED = ("subject", "label")
 _WITH_BASELINE = "_with_baseline"
@@ -25,6 +27,7 @@ _OWN_COLUMNS = (
 )  # fmt: skip
 _SCORE_COLUMNS = {"pain": "pain_probability", "level": "level", "intensity": "intensity"}  # by task
 _MAX_VALUE = 999
+_DECIMALS = 4  # that decide the task: arithmetic leaves a probability of 1.0000001
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +138,14 @@ class PredictionTable:
                 )
             )
         fitting = _tasks_that_fit(rows)
-        task = task or next((name for name in TASKS if name in tasks), fitting[0])
+        if not (task := task or next((name for name in TASKS if name in tasks), None)):
+            task = fitting[0]
+            if task != "pain" and {row.label for row in rows} <= {0, 1}:
+                log.warning(
+                    "The labels are 0 or 1, but not every prediction is from 0 to 1, so the task "
+                    "is taken to be %s. --task names it.",
+                    task,
+                )
         if task not in fitting:
             values = "whole numbers from 0 to 3" if task == "level" else "labels of 0 or 1"
             raise DatasetError(
@@ -148,7 +158,7 @@ def _tasks_that_fit(rows: list[Prediction]) -> list[str]:
     """Likeliest first."""
     labels = {row.label for row in rows}
     values = {
-        guess.value
+        round(guess.value, _DECIMALS)
         for row in rows
         for guess in (row.plain, row.with_baseline)
         if guess and guess.is_scored
