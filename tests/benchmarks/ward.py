@@ -15,7 +15,9 @@ from painwatch.monitor.schedule import Schedule
 from painwatch.monitor.stays import END_OF_TIME_MS, Span
 from painwatch.monitor.uploads import UploadedFrame, zip_frames
 from painwatch_ops.camera.agent import Agent
+from painwatch_ops.camera.server_clock import uptime_ms
 from painwatch_ops.camera.settings import Settings
+from painwatch_ops.camera.uplink import State
 from ward_fixtures import Bed
 
 # US list prices in dollars, for one of each.
@@ -61,18 +63,20 @@ def uploads(stack, folder, clock):
 
 def agent(folder, jpeg, frames):
     class Link:
-        def schedule(self):
-            return Schedule(spans=(Span(0, END_OF_TIME_MS),))
+        def state(self):
+            return State(Schedule(spans=(Span(0, END_OF_TIME_MS),)), now_ms())
 
-        def put(self, key, data):
+        def put(self, key, data, clock_ms):
             pass
 
     settings = Settings(
         folder=folder, name="c", source="", credentials_url="", bucket="", region=""
     )
     camera, started = Agent(settings, Link()), time.perf_counter()
+    camera.send()
+    first_ms = uptime_ms() - 1000 * (frames + 20)
     for second in range(frames):
-        camera.keep(10**12 + 1000 * second, jpeg + second.to_bytes(4))
+        camera.recorder.keep(first_ms + 1000 * second, jpeg + second.to_bytes(4))
     while len(camera.spool):
         camera.send()
     ms = 1000 * (time.perf_counter() - started)

@@ -18,8 +18,9 @@ from painwatch.monitor.schedule import Schedule
 from painwatch.monitor.stays import END_OF_TIME_MS
 from painwatch.services import serving
 from painwatch_ops.camera import agent as agents
+from painwatch_ops.camera import server_clock
 from painwatch_ops.camera.settings import Settings
-from painwatch_ops.camera.uplink import UplinkError
+from painwatch_ops.camera.uplink import State, UplinkError
 from support import encoded
 from ward_fixtures import SCORES, Killed
 
@@ -56,13 +57,14 @@ class Camera:
         )
         self.agent = agents.Agent(self.settings, self)
 
-    def schedule(self):
+    def state(self):
         if self.down:
             raise UplinkError
-        return Schedule.from_json(self.stack.bucket.read(f"cameras/{self.name}.json"))
+        schedule = Schedule.from_json(self.stack.bucket.read(f"cameras/{self.name}.json"))
+        return State(schedule, now_ms() // 1000 * 1000)
 
-    def put(self, key, data):
-        self.stack.bucket.put(key, data, now_ms())
+    def put(self, key, data, clock_ms):
+        self.stack.bucket.put(key, data, clock_ms())
         if self.rng.random() < 0.02:  # after S3 has it, and before the spool lets go
             raise Killed
 
@@ -82,11 +84,13 @@ def test_nothing_is_lost_missed_doubled_or_misplaced(
     stack, rng, happened = empty_stack, random.Random(0), Counter()
     monkeypatch.setattr(serving.ServedModel, "scorer", lambda _: BrightnessScorer())
     monkeypatch.setattr(serving.ServedModel, "scorer_if_any", lambda _: None)
-    monkeypatch.setattr(agents, "_clock_offset_ms", lambda: 0)  # winding on is no change of time
+    monkeypatch.setattr(server_clock, "uptime_ms", now_ms)  # so that it winds on with the clock
     monkeypatch.setattr(stack.pollers["ReviewFunction"], "poll", lambda: False)
     beds = [admit(f"cam-{n}", ago_s=0) for n in range(24)]
     cameras = [Camera(stack, b.camera, tmp_path / b.camera, rng, happened) for b in beds]
     stack.drain()
+    for camera in cameras:
+        camera.send()
     start_ms, occupant = now_ms() // 1000 * 1000 + 1000, [bed.id for bed in beds]
     captured, events = {bed.id: {} for bed in beds}, []
     # Every other bed has an episode. Beds 1 and 3 have 14 s of pain across a change of patient.
@@ -158,7 +162,7 @@ def test_nothing_is_lost_missed_doubled_or_misplaced(
                 face = "pain" if now_s + second in pains.get(n, ()) else "calm"
                 picture = np.full((8, 8, 3), 200 if face == "pain" else 50, np.uint8) + second
                 corrupt = face == "calm" and rng.random() < 0.005
-                camera.agent.keep(
+                camera.agent.recorder.keep(
                     step_ms + 1000 * second, encoded(picture)[: 99 if corrupt else None]
                 )
                 captured[occupant[n]][step_ms + 1000 * second] = None if corrupt else face == "pain"

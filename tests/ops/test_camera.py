@@ -12,11 +12,15 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
 from urllib.parse import unquote
 
 import pytest
+import time_machine
+from camera_device import SETTINGS, START_MS, Device, noise, spans
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -26,24 +30,16 @@ from painwatch.errors import PainwatchError
 from painwatch.images import decode_image
 from painwatch.monitor.schedule import Schedule
 from painwatch.monitor.stays import END_OF_TIME_MS, Span
-from painwatch.monitor.uploads import frames_in, parse_key
 from painwatch_ops.camera import agent as agents
-from painwatch_ops.camera import sources
+from painwatch_ops.camera import gateway, sources
 from painwatch_ops.camera.settings import Settings, as_toml, read_settings
 from painwatch_ops.camera.sources import SourceError, as_jpeg, shots_of
-from painwatch_ops.camera.spool import Spool
-from painwatch_ops.camera.uplink import Uplink, UplinkError
+from painwatch_ops.camera.spool import SERVER_CLOCK, Spool
+from painwatch_ops.camera.uplink import State, Uplink, UplinkError
 from support import WALL, encoded, write_video
 
 PASSWORD = "s3cr@t/#pw"
 ALWAYS = Schedule(spans=(Span(0, END_OF_TIME_MS),))
-SETTINGS = {
-    "name": "c",
-    "source": "0",
-    "credentials_url": "https://x.example",
-    "bucket": "b",
-    "region": "r",
-}
 
 
 @contextmanager
@@ -172,8 +168,10 @@ def test_from_an_mjpeg_camera_through_mutual_tls_to_an_alert(device, stack, char
         command = [sys.executable, "-m", "painwatch_ops", "camera", "run", device.parent]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as agent:
             try:
-                log = [agent.stderr.readline(), agent.stderr.readline()]
-                assert ("off: no stay" in str(log), list(device.glob("spool/*.jpg"))) == (True, [])
+                log = [agent.stderr.readline()]
+                while log[-1] and "off: no stay" not in log[-1]:
+                    log.append(agent.stderr.readline())
+                assert ("off: no stay" in str(log), list(device.rglob("*.jpg"))) == (True, [])
                 assert (
                     "another agent"
                     in subprocess.run(command, capture_output=True, text=True).stderr
@@ -197,13 +195,38 @@ def test_from_an_mjpeg_camera_through_mutual_tls_to_an_alert(device, stack, char
 
 
 def test_another_certificate_or_name_gets_no_credentials(device):
-    assert Uplink(read_settings(device / "camera.toml")).schedule() == Schedule()
+    assert Uplink(read_settings(device / "camera.toml")).state().schedule == Schedule()
     settings = vars(read_settings(device / "camera.toml"))
     with pytest.raises(UplinkError, match="403"):
-        Uplink(Settings(**settings | {"name": "cam-2"})).schedule()
+        Uplink(Settings(**settings | {"name": "cam-2"})).state()
     write_certificate(device / "certificate.pem", device / "private.key", "cam-1")
     with pytest.raises(UplinkError):
-        Uplink(Settings(**settings)).schedule()
+        Uplink(Settings(**settings)).state()
+
+
+@pytest.mark.safety
+def test_a_clock_that_s3_refuses_signs_as_a_good_one_would(device):
+    true_s, signed = time.time(), []
+
+    def s3(request):
+        request.date_time_string = lambda: formatdate(true_s, usegmt=True)
+        if request.command == "PUT":
+            request.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            request.rfile.read(int(request.headers["Content-Length"]))
+        at = datetime.datetime.fromisoformat(request.headers["X-Amz-Date"])
+        if abs(at.timestamp() - true_s) > 900:
+            return request.start(403).write(b"<Error><Code>RequestTimeTooSkewed</Code></Error>")
+        signed.append(request.headers.get_all("Authorization"))
+        return request.start(200).write(ALWAYS.to_json() if request.command == "GET" else b"")
+
+    with serving(s3) as address:
+        settings = replace(read_settings(device / "camera.toml"), s3_url=f"http://{address}")
+        for error_s in (0, -3 * 3600):
+            with time_machine.travel(int(true_s) + error_s, tick=False):
+                uplink = Uplink(settings)
+                assert uplink.state() == (ALWAYS, 1000 * int(true_s))
+                uplink.put("frames/cam-1/1.zip", b"zip", lambda: 1)
+    assert (len(signed), signed[2:]) == (4, signed[:2])
 
 
 def first_frames(source, folder, count=2):
@@ -254,32 +277,63 @@ def test_a_source_that_hangs_or_fails_says_so_without_its_password(jpegs, tmp_pa
             assert "s3cr" not in str(error.value)
 
 
+@pytest.mark.safety
+@pytest.mark.parametrize("content_type", ["image/jpeg", "video/x-motion-jpeg", "text/plain"])
+def test_a_stream_is_known_by_its_bytes_whatever_its_type(content_type, jpegs, tmp_path):
+    png, read = encoded(WALL, "PNG"), threading.Event()
+
+    def respond(request):
+        body = request.start(200, Content_Type=content_type)
+        if request.path == "/video":  # it never ends while anyone reads
+            body.write(jpegs["wall"] * 2)
+            read.wait(30)
+        else:
+            body.write({"/png": png, "/page": b"<html>Sign in</html>"}[request.path])
+
+    with serving(respond) as address:
+        try:
+            assert first_frames(f"http://{address}/video", tmp_path) == [jpegs["wall"]] * 2
+        finally:
+            read.set()
+        assert first_frames(f"http://{address}/png", tmp_path) == [as_jpeg(png, 1280)] * 2
+        with pytest.raises(SourceError, match="no whole picture"):
+            first_frames(f"http://{address}/page", tmp_path)
+
+
+@pytest.mark.safety
+@pytest.mark.parametrize("start", [b"\0\0\0\1", b"RIFF"], ids=["H.264", "AVI"])
+def test_an_endless_answer_with_no_pictures_is_an_error(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "HUNG_AFTER_S", 0.2)
+
+    def respond(request):
+        body = request.start(200, Content_Type="video/mp4")
+        for _ in range(2000):
+            body.write(start)
+            time.sleep(0.005)
+
+    with serving(respond) as address, pytest.raises(SourceError, match=r"MJPEG|Timeout"):
+        first_frames(f"http://{address}/", tmp_path)
+
+
 class Link:
-    def __init__(self):
-        self.state, self.uploads = ALWAYS, []
+    def __init__(self, *_):
+        self.uploads = []
 
-    def schedule(self):
-        if self.state is None:
-            raise UplinkError
-        return self.state
+    def state(self):
+        return State(Schedule(60, ALWAYS.spans), now_ms() // 1000 * 1000)
 
-    def put(self, key, data):
-        self.uploads.append([frame.captured_ms for frame in frames_in(parse_key(key), data)])
-
-
-def agent_in(folder, link, **settings):
-    return agents.Agent(Settings(folder=folder, **SETTINGS | settings), link)
+    def put(self, key, data, clock_ms):
+        self.uploads.append(key)
 
 
 def test_a_hung_stream_is_reconnected(jpegs, tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "HUNG_AFTER_S", 0.3)
     monkeypatch.setattr(agents, "_RECONNECT_S", 0)
     with ip_camera(jpegs["wall"]) as address:
-        agent, stop = (
-            agent_in(tmp_path, None, source=f"http://admin:{PASSWORD}@{address}/hangs"),
-            threading.Event(),
-        )
-        agent.schedule = Schedule(60, ALWAYS.spans)
+        source = f"http://admin:{PASSWORD}@{address}/hangs"
+        agent = agents.Agent(Settings(folder=tmp_path, **SETTINGS | {"source": source}), Link())
+        agent.send()
+        stop = threading.Event()
         (thread := threading.Thread(target=agent.capture_until, args=[stop])).start()
         for _ in range(300):
             if len(agent.spool) <= 3:  # one connection gives no more
@@ -289,56 +343,73 @@ def test_a_hung_stream_is_reconnected(jpegs, tmp_path, monkeypatch):
     assert len(agent.spool) > 3
 
 
-def test_a_backlog_outlives_a_restart_goes_newest_first_and_skips_a_pause(clock, tmp_path):
-    link, start_ms = Link(), now_ms() // 10_000 * 10_000 - 200_000
-    agent = agent_in(tmp_path, link)
-    agent.send()
-    link.state = None
-    for second in range(200):
-        agent.keep(start_ms + 1000 * second, bytes([second]))
-    with pytest.raises(UplinkError):
-        agent.send()
+@pytest.mark.safety
+def test_no_camera_stops_another_or_the_shutdown(tmp_path, monkeypatch, caplog):
+    for name in ("good", "stuck", "buggy", "no-spool", "mistyped", "twin", "twin-copy"):
+        (tmp_path / name).mkdir()
+        values = SETTINGS | {"name": name.removesuffix("-copy"), "source": name}
+        (tmp_path / name / "camera.toml").write_text(as_toml(**values))
+    (tmp_path / "mistyped/camera.toml").write_text("name = ")
+    (tmp_path / "no-spool/spool").write_text("a file")
+    (tmp_path / "unreadable/camera.toml").mkdir(parents=True)
+    stop, release, links, bugs = threading.Event(), threading.Event(), {}, []
 
-    agent = agent_in(tmp_path, link)
-    assert agent.schedule == ALWAYS
-    link.state = Schedule(
-        spans=(Span(0, start_ms + 25_000), Span(start_ms + 95_000, END_OF_TIME_MS))
-    )
-    agent.send()
-    assert [(upload[0] - start_ms) // 1000 for upload in link.uploads] == [
-        190,
-        180,
-        170,
-        160,
-        150,
-        140,
-    ]
+    def shots_of(source, *_):
+        if source == "stuck":
+            release.wait(60)
+        if source == "buggy" and not bugs:
+            bugs.append(1)
+            raise RuntimeError(PASSWORD)
+        while not stop.wait(0.02):
+            yield lambda: noise(0)
+
+    def sending():
+        return {name for name, link in list(links.items()) if link.uploads}
+
+    monkeypatch.setattr(agents, "shots_of", shots_of)
+    monkeypatch.setattr(agents, "SETTLE_MS", -10_000)  # so that frames leave at the next round
+    monkeypatch.setattr(agents, "_STUCK_AFTER_MS", 500)
+    monkeypatch.setattr(gateway, "Uplink", lambda camera: links.setdefault(camera.name, Link()))
+    monkeypatch.setattr(gateway, "_RESTART_S", 0)
+    monkeypatch.setattr(gateway, "_STOP_WITHIN_S", 0.2)
+    for path in tmp_path.glob("[!u]*/camera.toml"):
+        path.write_text(path.read_text() + "upload_every_s = 1\n")
+    (thread := threading.Thread(target=gateway.run_cameras, args=[[tmp_path], stop])).start()
+    for _ in range(600):
+        if len(sending()) < 3 or "stuck: no frames" not in caplog.text:
+            time.sleep(0.05)
+    stop.set()
+    thread.join(30)
+    ended = not thread.is_alive()
+    release.set()
+    assert (sending(), ended) == ({"good", "buggy", "no-spool"}, True)
+    for cause in ("not valid TOML", "both camera twin", "Is a directory", "RuntimeError"):
+        assert cause in caplog.text
+    assert ("stuck: no frames" in caplog.text, "s3cr" in caplog.text) == (True, False)
+
+
+def test_a_backlog_outlives_a_restart_goes_newest_first_and_skips_a_pause(tmp_path, monkeypatch):
+    device = Device(tmp_path, monkeypatch)
+    device.send()
+    device.online = False
+    device.film(200)
+    device.restart()
+    assert device.agent.recorder.schedule == device.schedule
+    device.online, device.schedule = True, spans((-60, 25), (95, None))
+    device.skip(5)
+    device.send()
+    firsts = [(upload[0].captured_ms - START_MS) // 1000 for upload in device.uploads]
+    assert firsts == [190, 180, 170, 160, 150, 140]
     for _ in range(2):
-        agent.send()
-    seconds = sorted((at_ms - start_ms) // 1000 for upload in link.uploads for at_ms in upload)
-    assert (seconds, list(tmp_path.glob("spool/*.jpg"))) == ([*range(25), *range(95, 200)], [])
+        device.send()
+    seconds = sorted((f.captured_ms - START_MS) // 1000 for sent in device.uploads for f in sent)
+    assert (seconds, device.on_disk()) == ([*range(25), *range(95, 200)], [])
 
 
 def test_the_spool_is_bounded_and_drops_the_oldest(tmp_path):
-    spool = Spool(tmp_path, max_bytes=35)
-    assert [spool.add(10**12 + n, bytes(10)) for n in range(5)] == [0, 0, 0, 1, 1]
-    assert sorted(int(path.stem) % 10 for path in tmp_path.glob("*.jpg")) == [2, 3, 4]
-
-
-def test_frames_are_redated_when_the_clock_is_set(clock, tmp_path):
-    Spool(tmp_path / "spool", 99).add(earlier_run_ms := now_ms() - 60_000, b"a")
-    agent = agent_in(tmp_path, link := Link())
-    agent.keep(at_ms := now_ms() - 30_000, b"b")
-    clock.shift(3600)
-    agent.send()
-    assert link.uploads == [[pytest.approx(at_ms + 3_600_000, abs=100)], [earlier_run_ms]]
-
-
-def test_a_frozen_picture_does_not_pass_for_a_calm_patient(tmp_path):
-    agent = agent_in(tmp_path, None)
-    agent.keep(10**12, b"same")
-    with pytest.raises(SourceError, match="frozen"):
-        agent.keep(10**12 + 61_000, b"same")
+    spool = Spool(tmp_path, max_bytes=35, warn=pytest.fail)
+    assert [spool.add(SERVER_CLOCK, 10**12 + n, bytes(10)) for n in range(5)] == [0, 0, 0, 1, 1]
+    assert sorted(int(path.stem) % 10 for path in tmp_path.rglob("*.jpg")) == [2, 3, 4]
 
 
 @pytest.mark.parametrize(
@@ -372,3 +443,14 @@ def test_check_says_whether_the_face_is_found_its_size_and_the_light(calm, cli, 
     assert (status, out.startswith("ok: 640 x 360, face 1"), "Better" in out) == (0, True, False)
     assert check(WALL)[0] == 1
     assert "add light" in check(calm // 8)[1]
+
+
+def test_check_replaces_a_picture_only_if_told_to(cli, tmp_path):
+    (picture := tmp_path / "family.jpg").write_bytes(b"an original")
+    video = write_video(tmp_path / "v.mp4", [WALL], 5)
+    args = ["camera", "check", "--source", video, "--seconds", "1", "--picture"]
+    assert "--overwrite" in cli(*args, picture)[2]
+    assert "must end in" in cli(*args, video, "--overwrite")[2]
+    assert picture.read_bytes() == b"an original"
+    cli(*args, picture, "--overwrite")
+    assert decode_image(picture.read_bytes()).shape == WALL.shape

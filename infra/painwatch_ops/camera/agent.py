@@ -1,49 +1,54 @@
 """One camera's two loops: frames into the spool, and the spool into S3."""
 
-import logging
+import random
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 from painwatch.clock import now_ms
 from painwatch.errors import UnreadableError
-from painwatch.monitor.schedule import Schedule
 from painwatch.monitor.uploads import upload_key, zip_frames
+from painwatch_ops.camera import server_clock
+from painwatch_ops.camera.frozen import FreezeDetector
+from painwatch_ops.camera.log import CameraLog
+from painwatch_ops.camera.recorder import Recorder
 from painwatch_ops.camera.settings import Settings
-from painwatch_ops.camera.sources import SourceError, as_jpeg, shots_of
-from painwatch_ops.camera.spool import Spool
+from painwatch_ops.camera.sources import SourceError, as_jpeg, is_file, shots_of
+from painwatch_ops.camera.spool import DEVICE_CLOCK, SERVER_CLOCK
 from painwatch_ops.camera.uplink import Uplink, UplinkError
 
-log = logging.getLogger(__name__)
 BACKLOG_SPEED = 5  # uploads of old frames to each of new ones
 SETTLE_MS = 2000  # for a pause that has just begun to reach the schedule
-_RECONNECT_S, _FROZEN_AFTER_MS, _CLOCK_STEP_MS = 2, 60_000, 5000
+_RECONNECT_S = 2
+_RECONNECT_FROZEN_MS = 300_000
+_STUCK_AFTER_MS = 60_000  # longer than any source's own time limit
 
 
 class Agent:
     def __init__(self, settings: Settings, uplink: Uplink) -> None:
         self._settings, self._uplink = settings, uplink
-        self.spool = Spool(settings.folder / "spool", settings.spool_mb * 10**6)
-        # Kept on disk, so that a restart during an outage goes on recording.
-        self._schedule_path = settings.folder / "spool/schedule.json"
-        self.schedule = Schedule()
-        with suppress(FileNotFoundError, ValueError):
-            self.schedule = Schedule.from_json(self._schedule_path.read_bytes())
-        self._clock_offset_ms, self._clock_lock = _clock_offset_ms(), threading.Lock()
-        self._last_said: dict[str, str] = {}
-        self._picture, self._changed_ms = b"", 0
+        self.log = CameraLog(settings.name)
+        self.recorder = Recorder(
+            settings.folder / "spool", settings.spool_mb * 10**6, self.log.warn
+        )
+        self.spool = self.recorder.spool
+        # It outlives a reconnect. A file is looped, and so repeats itself on purpose.
+        self._freeze = None if is_file(settings.source) else FreezeDetector()
+        # Uptimes: when a frozen source is next reconnected, and when the capture loop last turned.
+        self._reconnect_up_ms, self._turned_up_ms = 0, server_clock.uptime_ms()
 
     def capture_until(self, stop: threading.Event) -> None:
-        """The source is open only while the schedule is on."""
+        """The source is open only while recording is permitted."""
         while not stop.is_set():
-            if not self.schedule.allows(now_ms()):
-                self._say("source", "off: no stay, or a privacy pause")
+            self._turned_up_ms = server_clock.uptime_ms()
+            if why := self.recorder.why_off():
+                self.log.state("source", f"off: {why}")
                 stop.wait(0.2)
                 continue
             try:
                 self._capture(stop)
             except SourceError as error:
-                self._say("source", f"no frames, reconnecting: {error}")
+                self.log.state("source", f"no frames, reconnecting: {error}")
                 stop.wait(_RECONNECT_S)
 
     def send_until(self, stop: threading.Event) -> None:
@@ -51,74 +56,68 @@ class Agent:
         while not stop.is_set():
             try:
                 self.send()
-                self._say("uplink", "connected to AWS")
+                self.log.state("uplink", "connected to AWS")
             except UplinkError as error:
-                self._say("uplink", f"cannot reach AWS, spooling: {error}")
-            stop.wait((span_ms - (now_ms() - SETTLE_MS) % span_ms) / 1000)
+                self.log.state("uplink", f"cannot reach AWS: {error}")
+            if server_clock.uptime_ms() - self._turned_up_ms > _STUCK_AFTER_MS:
+                self.log.state("source", "no frames: the source is stuck")
+            # Asking at varied points of the second narrows down a Date that is cut to the second.
+            wait_ms = span_ms - (self.recorder.now_ms() - SETTLE_MS) % span_ms
+            stop.wait(wait_ms / 1000 + random.random())
+        self.recorder.save()
 
     def send(self) -> None:
         """The newest frames, then a little of the backlog."""
-        self._follow_clock()
-        before_ms, span_ms = now_ms() - SETTLE_MS, 1000 * self._settings.upload_every_s
-        self._refresh_schedule()  # just before sending, so that no frame in a pause leaves
-        uploads, deadline_s = 0, time.monotonic() + span_ms / 2000
-        while uploads <= BACKLOG_SPEED and (uploads == 0 or time.monotonic() < deadline_s):
-            if not (frames := self.spool.newest_batch(before_ms, span_ms)):
-                return
-            if allowed := [frame for frame in frames if self.schedule.allows(frame.captured_ms)]:
-                key = upload_key(self._settings.name, allowed[0].captured_ms, ".zip")
-                self._uplink.put(key, zip_frames(allowed))
-                uploads += 1
-            self.spool.remove(frame.captured_ms for frame in frames)
-
-    def keep(self, at_ms: int, jpeg: bytes) -> None:
-        if jpeg != self._picture:
-            self._picture, self._changed_ms = jpeg, at_ms
-        elif at_ms - self._changed_ms > _FROZEN_AFTER_MS:  # or it would pass for a calm patient
-            raise SourceError("the picture has been frozen for a minute")
+        more_to_send = False
         try:
-            if self.spool.add(at_ms, jpeg):
-                self._say("spool", "the spool is full: the oldest frames are being dropped")
-        except OSError as error:
-            raise SourceError(f"cannot write to the spool: {error.strerror}") from error
+            asked_up_ms = server_clock.uptime_ms()
+            # Just before sending, so that no frame in a pause leaves.
+            self.recorder.follow(*self._uplink.state(), asked_up_ms)
+            more_to_send = self._upload(self.recorder.time_at(asked_up_ms) - SETTLE_MS)
+        finally:
+            if not more_to_send:
+                self.recorder.expire()
+            self.recorder.save()
+
+    def _upload(self, before_ms: int) -> bool:
+        """Whether it stopped to let newer frames go first."""
+        span_ms = 1000 * self._settings.upload_every_s
+        uploads, deadline_s = 0, time.monotonic() + span_ms / 2000
+        for clock, clock_ms in ((SERVER_CLOCK, self.recorder.now_ms), (DEVICE_CLOCK, now_ms)):
+            for frames in self.spool.batches(clock, before_ms, span_ms):
+                key = upload_key(self._settings.name, frames[0].captured_ms, ".zip")
+                self._uplink.put(key, zip_frames(frames), clock_ms)
+                self.spool.remove(clock, (frame.captured_ms for frame in frames))
+                if (uploads := uploads + 1) > BACKLOG_SPEED or time.monotonic() > deadline_s:
+                    return True
+        return False
 
     def _capture(self, stop: threading.Event) -> None:
         settings, last_tick = self._settings, None
-        with closing(shots_of(settings.source, settings.folder, self.schedule.fps)) as shots:
+        with closing(
+            shots_of(settings.source, settings.folder, self.recorder.schedule.fps)
+        ) as shots:
             for shot in shots:
-                self._follow_clock()
-                if stop.is_set() or not self.schedule.allows(at_ms := now_ms()):
+                self._turned_up_ms = up_ms = server_clock.uptime_ms()
+                if stop.is_set() or self.recorder.why_off():
                     return
-                if (tick := int(at_ms * self.schedule.fps / 1000)) != last_tick:
+                # On the device's clock, which snapshots are paced by too.
+                if (tick := int(now_ms() * self.recorder.schedule.fps / 1000)) != last_tick:
                     try:
-                        self.keep(at_ms, as_jpeg(shot(), settings.longest_side_px))
+                        jpeg = as_jpeg(shot(), settings.longest_side_px)
                     except UnreadableError as error:
-                        self._say("picture", f"a frame is unreadable: {error}")
+                        self.log.warn(f"a frame is unreadable: {error}")
                     else:
                         last_tick = tick
-                        self._say("source", "capturing")
+                        self._take(up_ms, jpeg)
 
-    def _refresh_schedule(self) -> None:
-        if (schedule := self._uplink.schedule()) != self.schedule:
-            self.schedule = schedule
-            with suppress(OSError):  # a full disk must not stop the sending that would empty it
-                self._schedule_path.write_bytes(schedule.to_json())
-
-    def _follow_clock(self) -> None:
-        """A Raspberry Pi starts with an old time, which could lie in another patient's stay."""
-        with self._clock_lock:
-            step_ms = _clock_offset_ms() - self._clock_offset_ms
-            self._clock_offset_ms += step_ms
-            if abs(step_ms) > _CLOCK_STEP_MS:
-                self.spool.shift(step_ms)
-
-    def _say(self, topic: str, text: str) -> None:
-        if self._last_said.get(topic) != text:
-            self._last_said[topic] = text
-            log.warning("%s: %s", self._settings.name, text)
-
-
-def _clock_offset_ms() -> int:
-    # Linux's boot clock runs on through a suspend, which is no change of the time.
-    steady = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-    return now_ms() - time.clock_gettime_ns(steady) // 10**6
+    def _take(self, up_ms: int, jpeg: bytes) -> None:
+        """A frozen picture would pass for a calm patient. Withheld, it makes the camera silent."""
+        if not (self._freeze and self._freeze.is_frozen(up_ms, jpeg)):
+            self.recorder.keep(up_ms, jpeg)
+            self.log.state("source", "capturing")
+        elif up_ms >= self._reconnect_up_ms:
+            self._reconnect_up_ms = up_ms + _RECONNECT_FROZEN_MS
+            raise SourceError("the picture is frozen")
+        else:
+            self.log.state("source", "no frames: the picture is frozen")

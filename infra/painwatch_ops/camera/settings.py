@@ -3,7 +3,8 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 
@@ -43,21 +44,33 @@ def as_toml(**values: str) -> str:
     return "".join(lines) + _COMMENTS
 
 
-def find_cameras(folders: Iterable[Path]) -> list[Settings]:
-    """Each is a camera's folder, or holds such folders."""
-    cameras: dict[str, Settings] = {}
+def find_cameras(
+    folders: Iterable[Path], on_error: Callable[[Exception], None] | None = None
+) -> list[Settings]:
+    """Each is a camera's folder, or holds such folders. With `on_error`, a bad one is left out."""
+
+    def fail(error: Exception) -> None:
+        if on_error is None:
+            raise error
+        on_error(error)
+
+    found: dict[str, list[Settings]] = defaultdict(list)
     for folder in folders:
         paths = [*folder.glob(SETTINGS_FILE), *sorted(folder.glob(f"*/{SETTINGS_FILE}"))]
         if not paths:
-            raise PainwatchError(
-                f"{folder} has no {SETTINGS_FILE}; `painwatch camera add` makes one"
-            )
-        for camera in map(read_settings, paths):
-            if (first := cameras.setdefault(camera.name, camera)) is not camera:
-                raise PainwatchError(
-                    f"{first.folder} and {camera.folder} are both camera {camera.name}"
-                )
-    return list(cameras.values())
+            advice = "`painwatch camera add` makes one"
+            fail(PainwatchError(f"{folder} has no {SETTINGS_FILE}; {advice}"))
+        for path in paths:
+            try:
+                camera = read_settings(path)
+            except (PainwatchError, OSError) as error:
+                fail(error)
+            else:
+                found[camera.name].append(camera)
+    for name, (first, *others) in found.items():
+        if others:  # none of them runs, since one may be filming another bed
+            fail(PainwatchError(f"{first.folder} and {others[0].folder} are both camera {name}"))
+    return [first for first, *others in found.values() if not others]
 
 
 def read_settings(path: Path) -> Settings:

@@ -11,9 +11,9 @@ import sys
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import quote, unquote
@@ -32,6 +32,8 @@ Shots: TypeAlias = Generator[Shot, None, None]
 HUNG_AFTER_S = 10.0
 _MAX_JPEG_BYTES = 32 * 2**20
 _JPEG_QUALITY = 85
+_WEBCAM = r"[0-9]+|/dev/.+"
+_OTHER_PICTURES = (b"\x89PNG", b"RIFF", b"BM", b"GIF8", b"II*\0", b"MM\0*")  # how each starts
 
 
 class SourceError(PainwatchError):
@@ -42,7 +44,9 @@ def shots_of(source: str, folder: Path, fps: float) -> Shots:
     """Never ends: a source that stops or hangs raises SourceError."""
     scheme = source.partition(":")[0].lower()
     try:
-        if re.fullmatch(r"[0-9]+|/dev/.+", source):
+        if is_file(source):
+            yield from _played(folder / source)
+        elif re.fullmatch(_WEBCAM, source):
             yield from _captured(cv2.VideoCapture(int(source) if source.isdigit() else source))
         elif scheme in ("rtsp", "rtsps"):
             yield from _rtsp(source)
@@ -52,21 +56,20 @@ def shots_of(source: str, folder: Path, fps: float) -> Shots:
             yield from _command(source.partition(":")[2])
         elif source == "-":
             # While the camera was off, the pipe filled with frames that must not pass for new.
-            shots, fresh_s = (
-                _jpegs(partial(_read_in_time, sys.stdin.fileno())),
-                time.monotonic() + 1,
-            )
+            shots, fresh_s = _jpegs(_chunks_in_time(sys.stdin.fileno())), time.monotonic() + 1
             yield from dropwhile(lambda _: time.monotonic() < fresh_s, shots)
-        elif "://" in source:
-            raise SourceError("an address must start with rtsp://, http:// or https://")
         else:
-            yield from _played(folder / source)
+            raise SourceError("an address must start with rtsp://, http:// or https://")
     except urllib.error.HTTPError as error:
         raise SourceError(f"the camera answered HTTP {error.code}") from None
     except (OSError, ValueError, http.client.HTTPException, cv2.error) as error:
         cause = getattr(error, "reason", error)
         raise SourceError(getattr(cause, "strerror", None) or type(cause).__name__) from None
     raise SourceError("the stream ended")
+
+
+def is_file(source: str) -> bool:
+    return not re.fullmatch(rf"{_WEBCAM}|-|(?i:rtsps?|https?|pipe):.*|.*://.*", source, re.DOTALL)
 
 
 def as_jpeg(shot: bytes | Pixels, longest_side_px: int) -> bytes:
@@ -113,7 +116,10 @@ def _captured(capture: cv2.VideoCapture) -> Shots:
 
 
 def _http(source: str, fps: float) -> Shots:
-    """An MJPEG stream, or a snapshot that is asked for again and again."""
+    """An MJPEG stream, or a snapshot that is asked for again and again.
+
+    Cameras give both all kinds of content type, so only the bytes decide.
+    """
     start, user, password, rest = _parts(source)
     logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     logins.add_password(None, start + rest.partition("/")[0], user, password)
@@ -124,11 +130,22 @@ def _http(source: str, fps: float) -> Shots:
             urllib.request.HTTPBasicAuthHandler(logins),
         )
         with opener.open(start + rest, timeout=HUNG_AFTER_S) as response:
-            if response.headers.get_content_maintype() == "multipart":
-                yield from _jpegs(partial(response.read1, 2**16))
-                return
-            yield partial(bytes, response.read(_MAX_JPEG_BYTES))
+            chunks = iter(partial(response.read1, 2**16), b"")
+            head = response.read(4)
+            split = _whole if head.startswith(_OTHER_PICTURES) else _jpegs
+            shots = split(chain([head], chunks))
+            if (first := next(shots, None)) is None:
+                raise SourceError("the camera's answer holds no whole picture")
+            yield from chain([first], shots)
         time.sleep(1 / fps - time.time() % (1 / fps))
+
+
+def _whole(chunks: Iterable[bytes]) -> Shots:
+    buffer, started_s = bytearray(), time.monotonic()
+    for chunk in chunks:
+        buffer += chunk
+        _check_progress(buffer, started_s)
+    yield partial(bytes, buffer)
 
 
 def _command(line: str) -> Shots:
@@ -140,27 +157,33 @@ def _command(line: str) -> Shots:
     ) as process:
         assert process.stdout
         try:
-            yield from _jpegs(partial(_read_in_time, process.stdout.fileno()))
+            yield from _jpegs(_chunks_in_time(process.stdout.fileno()))
         finally:
             process.kill()
 
 
-def _read_in_time(descriptor: int) -> bytes:
-    if not select.select([descriptor], [], [], HUNG_AFTER_S)[0]:
-        raise TimeoutError
-    return os.read(descriptor, 2**16)
+def _chunks_in_time(descriptor: int) -> Iterator[bytes]:
+    while select.select([descriptor], [], [], HUNG_AFTER_S)[0]:
+        if not (chunk := os.read(descriptor, 2**16)):
+            return
+        yield chunk
+    raise TimeoutError
 
 
-def _jpegs(read: Callable[[], bytes]) -> Shots:
+def _jpegs(chunks: Iterable[bytes]) -> Shots:
     buffer, last_s = bytearray(), time.monotonic()
-    while chunk := read():
+    for chunk in chunks:
         buffer += chunk
         while (start := buffer.find(b"\xff\xd8\xff")) >= 0 and (end := _jpeg_end(buffer, start)):
             yield partial(bytes, buffer[start:end])
             del buffer[:end]
             last_s = time.monotonic()
-        if len(buffer) > _MAX_JPEG_BYTES or time.monotonic() - last_s > HUNG_AFTER_S:
-            raise SourceError("the stream holds no JPEG frames; it must be MJPEG")
+        _check_progress(buffer, last_s)
+
+
+def _check_progress(buffer: bytearray, since_s: float) -> None:
+    if len(buffer) > _MAX_JPEG_BYTES or time.monotonic() - since_s > HUNG_AFTER_S:
+        raise SourceError("the stream holds no JPEG frames; it must be MJPEG")
 
 
 def _jpeg_end(data: bytearray, start: int) -> int | None:

@@ -5,12 +5,16 @@ import json
 import ssl
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
 
 import boto3
+from botocore.auth import SIGV4_TIMESTAMP, S3SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
+from botocore.credentials import Credentials
 from botocore.exceptions import BotoCoreError, ClientError
 
 from painwatch.clock import now_ms
@@ -27,31 +31,36 @@ class UplinkError(PainwatchError):
     pass
 
 
+class State(NamedTuple):
+    schedule: Schedule
+    date_ms: int  # S3's time as it answered, cut to the second
+
+
 class Uplink:
     def __init__(self, settings: Settings) -> None:
-        self._settings, folder = settings, settings.folder
-        self._ca_file = str(folder / settings.ca_file) if settings.ca_file else None
-        try:
-            self._tls = ssl.create_default_context(cafile=self._ca_file)
-            self._tls.load_cert_chain(folder / CERTIFICATE_FILE, folder / KEY_FILE)
-        except OSError as error:
-            raise PainwatchError(
-                f"cannot load the certificate and key in {folder}: {error}"
-            ) from error
+        self._settings = settings
+        self._ca_file = str(settings.folder / settings.ca_file) if settings.ca_file else None
         self._session = boto3.Session(region_name=settings.region)
         self._client: Any = None
         self._renew_s = 0.0
+        self._behind_ms = 0  # the device's clock, as of S3's last refusal to accept it
 
-    def schedule(self) -> Schedule:
+    def state(self) -> State:
         with self._s3() as s3:
-            found = s3.get_object(
-                Bucket=self._settings.bucket, Key=schedule_key(self._settings.name)
-            )
-            return Schedule.from_json(found["Body"].read())
+            where = {"Bucket": self._settings.bucket, "Key": schedule_key(self._settings.name)}
+            try:
+                found = s3.get_object(**where)
+            except ClientError as error:
+                if error.response["Error"]["Code"] != "RequestTimeTooSkewed":
+                    raise
+                self._behind_ms = _date_ms(error.response) - now_ms()
+                found = s3.get_object(**where)
+            return State(Schedule.from_json(found["Body"].read()), _date_ms(found))
 
-    def put(self, key: str, data: bytes) -> None:
+    def put(self, key: str, data: bytes, clock_ms: Callable[[], int]) -> None:
+        """`clock_ms` reads the clock that the frames are named by."""
         with self._s3() as s3:
-            metadata = {SENT_AT_METADATA: str(now_ms())}
+            metadata = {SENT_AT_METADATA: str(clock_ms())}
             s3.put_object(Bucket=self._settings.bucket, Key=key, Body=data, Metadata=metadata)
 
     @contextmanager
@@ -76,13 +85,14 @@ class Uplink:
         request = urllib.request.Request(
             settings.credentials_url, headers={"x-amzn-iot-thingname": settings.name}
         )
-        with urllib.request.urlopen(request, timeout=_TIMEOUT_S, context=self._tls) as response:
-            credentials = json.load(response)["credentials"]
-        return self._session.client(
+        with urllib.request.urlopen(request, timeout=_TIMEOUT_S, context=self._tls()) as response:
+            issued = json.load(response)["credentials"]
+        keys = Credentials(issued["accessKeyId"], issued["secretAccessKey"], issued["sessionToken"])
+        client = self._session.client(
             "s3",
-            aws_access_key_id=credentials["accessKeyId"],
-            aws_secret_access_key=credentials["secretAccessKey"],
-            aws_session_token=credentials["sessionToken"],
+            aws_access_key_id=keys.access_key,
+            aws_secret_access_key=keys.secret_key,
+            aws_session_token=keys.token,
             endpoint_url=settings.s3_url or None,
             verify=self._ca_file,
             # One try: a retry would carry an old `sent-at`, and look like a wrong clock.
@@ -90,3 +100,39 @@ class Uplink:
                 connect_timeout=5, read_timeout=_TIMEOUT_S, retries={"total_max_attempts": 1}
             ),
         )
+
+        def sign_again(request: AWSRequest, **_: object) -> None:
+            if self._behind_ms:
+                _SignerAt(now_ms() + self._behind_ms, keys, settings.region).add_auth(request)
+
+        client.meta.events.register_last("request-created.s3", sign_again)
+        return client
+
+    def _tls(self) -> ssl.SSLContext:
+        folder = self._settings.folder
+        try:
+            tls = ssl.create_default_context(cafile=self._ca_file)
+            tls.load_cert_chain(folder / CERTIFICATE_FILE, folder / KEY_FILE)
+        except OSError as error:
+            raise UplinkError(
+                f"cannot load the certificate and key in {folder}: {error}"
+            ) from error
+        return tls
+
+
+class _SignerAt(S3SigV4Auth):
+    """S3 refuses a signature that is 15 minutes out, and botocore takes no time to sign at."""
+
+    def __init__(self, at_ms: int, keys: Credentials, region: str) -> None:
+        super().__init__(keys, "s3", region)
+        self._timestamp = time.strftime(SIGV4_TIMESTAMP, time.gmtime(at_ms / 1000))
+
+    def _modify_request_before_signing(self, request: AWSRequest) -> None:
+        request.context["timestamp"] = self._timestamp
+        super()._modify_request_before_signing(request)  # type: ignore[misc]
+
+
+def _date_ms(response: Any) -> int:
+    if not (date := response["ResponseMetadata"]["HTTPHeaders"].get("date")):
+        raise UplinkError("S3's answer has no Date header, which frames are dated by")
+    return int(1000 * parsedate_to_datetime(date).timestamp())

@@ -5,15 +5,14 @@ import signal
 import threading
 import time
 from argparse import Namespace
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
-from painwatch.clock import now_ms
-from painwatch.errors import PainwatchError
+from painwatch.errors import PainwatchError, UnreadableError
 from painwatch.monitor.stays import Bed
-from painwatch_ops.camera.settings import SETTINGS_FILE, Settings, find_cameras
+from painwatch_ops.camera.settings import Settings, find_cameras
 from painwatch_ops.camera.uplink import Uplink, UplinkError
+from painwatch_ops.output.files import check_output, refuse_to_replace
 
 
 def run(args: Namespace) -> int:
@@ -45,48 +44,54 @@ def _revoke(args: Namespace) -> int:
 
 
 def _run(args: Namespace) -> int:
-    import fcntl  # here, so that cameras can be added from Windows too
-
-    from painwatch_ops.camera.agent import Agent
+    from painwatch_ops.camera.gateway import run_cameras  # here, since Windows cannot import it
 
     stop = threading.Event()
-    with ExitStack() as stack:
-        agents = []
-        for camera in find_cameras(args.folders):
-            held = stack.enter_context((camera.folder / SETTINGS_FILE).open("rb"))
-            try:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise PainwatchError(f"another agent is running {camera.folder}") from None
-            agents.append(Agent(camera, Uplink(camera)))
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stop.set())
-        pool = stack.enter_context(ThreadPoolExecutor(2 * len(agents)))
-        loops = [pool.submit(f, stop) for a in agents for f in (a.capture_until, a.send_until)]
-        ended, _ = wait(loops, return_when=FIRST_EXCEPTION)
-        stop.set()
-    for loop in ended:
-        loop.result()  # a bug ends the process, and systemd starts it again
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    run_cameras(args.folders, stop)
     return 0
 
 
 def _check(args: Namespace) -> int:
+    if args.picture:
+        check_output(args.picture, [], (".jpg", ".jpeg"))
+        refuse_to_replace(args.picture, "--picture", args.overwrite)
     if args.source:
         return int(not _aim(args.source, Path(), Settings.longest_side_px, args))
     if not args.folders:
         raise PainwatchError("name a camera's folder, or a --source")
-    well = []
-    for camera in find_cameras(args.folders):
-        try:
-            state = (
-                "on" if Uplink(camera).schedule().allows(now_ms()) else "off (no stay, or a pause)"
-            )
-            print(f"{camera.name}: AWS accepts it, and it is {state}")
-        except UplinkError as error:
-            print(f"{camera.name}: cannot reach AWS: {error}")
-            well.append(False)
-        well.append(_aim(camera.source, camera.folder, camera.longest_side_px, args))
-    return int(not all(well))
+    errors: list[Exception] = []
+    cameras = find_cameras(args.folders, errors.append)
+    if not cameras:
+        raise PainwatchError("\n".join(map(str, errors)))
+    if args.picture and len(cameras) > 1:
+        raise PainwatchError("--picture saves one camera's view; name one camera's folder")
+    for error in errors:
+        print(error)
+    well = [_reaches_aws(camera) & _is_aimed(camera, args) for camera in cameras]
+    return int(bool(errors) or not all(well))
+
+
+def _reaches_aws(camera: Settings) -> bool:
+    try:
+        schedule, date_ms = Uplink(camera).state()
+    except UplinkError as error:
+        print(f"{camera.name}: cannot reach AWS: {error}")
+        return False
+    state = "on" if schedule.allows(date_ms) else "off (no stay, or a pause)"
+    print(f"{camera.name}: AWS accepts it, and it is {state}")
+    return True
+
+
+def _is_aimed(camera: Settings, args: Namespace) -> bool:
+    from painwatch_ops.camera.sources import SourceError
+
+    try:
+        return _aim(camera.source, camera.folder, camera.longest_side_px, args)
+    except (SourceError, UnreadableError) as error:
+        print(f"{camera.name}: no frames: {error}")
+        return False
 
 
 def _aim(source: str, folder: Path, longest_side_px: int, args: Namespace) -> bool:

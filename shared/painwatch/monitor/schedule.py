@@ -22,8 +22,12 @@ class Schedule:
         recent = (span for span in spans if span.end_ms > now_ms - REACH_MS)
         return cls(fps, tuple(sorted(recent, key=lambda span: span.start_ms)))
 
-    def allows(self, at_ms: int) -> bool:
-        return any(at_ms in span for span in reversed(self.spans))
+    def allows(self, at_ms: int, doubt_ms: int = 0) -> bool:
+        """A time that may be out by `doubt_ms`, either way, must lie in one span whatever it is."""
+        return any(
+            span.start_ms + doubt_ms <= at_ms < span.end_ms - doubt_ms
+            for span in reversed(self.spans)
+        )
 
     def to_json(self) -> bytes:
         spans = [[span.start_ms, span.end_ms] for span in self.spans]
@@ -31,10 +35,14 @@ class Schedule:
 
     @classmethod
     def from_json(cls, data: bytes) -> "Schedule":
-        fields = json.loads(data)
-        if fields["format"] != SCHEDULE_FORMAT:
-            raise ValueError(f"the camera's state has format {fields['format']}; upgrade painwatch")
-        return cls(fields["fps"], tuple(Span(*span) for span in fields["on"]))
+        try:
+            fields = json.loads(data)
+            if (found := fields["format"]) != SCHEDULE_FORMAT:
+                raise ValueError(f"the camera's state has format {found}; upgrade painwatch")
+            spans = tuple(Span(int(start_ms), int(end_ms)) for start_ms, end_ms in fields["on"])
+            return cls(float(fields["fps"]), spans)
+        except (KeyError, TypeError) as error:
+            raise ValueError("the camera's state is damaged") from error
 
 
 def schedule_key(camera: str) -> str:
