@@ -126,13 +126,13 @@ def test_an_alert_is_dealt_with_by_keyboard_and_a_failed_save_loses_nothing(page
     bed = Patient(site, 1, "pain")
     visit(page, site)
     expect(button(page, "Acknowledge")).to_be_visible()
-    for _ in range(10):
+    for _ in range(9):
         page.keyboard.press("Tab")
     expect(button(page, "Acknowledge")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     take_in(page.get_by_role("dialog"))
-    for key in ("Tab", "Space", "ArrowRight", "Tab", "Space", "Tab", "Tab"):
+    for key in ("Tab", "Tab", "Space", "ArrowRight", "Tab", "Space", "Tab", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type("Settled")
 

@@ -110,8 +110,8 @@ def test_a_second_press_goes_neither_into_a_dialog_nor_through_it(page, site):
     take_in(page.get_by_role("img", name="the face was seen"))
     stop_clock(page)
     button(page, "Pause").focus()
-    page.keyboard.press("Enter")
-    page.keyboard.press("Enter")
+    for key in ("Enter", "Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
     dialog = page.get_by_role("dialog")
     page.mouse.click(*middle(button(dialog, "Pause")))
     expect(page.locator("[aria-busy]")).to_have_count(0)

@@ -1,7 +1,7 @@
 // What a clinician can do to a stay or an alert, apart from assessing and setting the bed up.
 
 import { bedsOf, byLabel, me, post, SeenStay, send } from "./api.js";
-import { attempt, dialog } from "./dialog.js";
+import { attempt, dialog, fetchThenOpen } from "./dialog.js";
 import { h, muted } from "./dom.js";
 import { choice, field, minutes, textInput, tick } from "./fields.js";
 import { go } from "./header.js";
@@ -108,25 +108,30 @@ export function settings(stay) {
   });
 }
 
-export const move = (stay) =>
-  attempt(stay.bed, async () => {
-    const wards = await Promise.all(me.wards.map(bedsOf));
-    const free = wards.flatMap((beds) => beds.filter((row) => !row.stay).sort(byLabel));
-    if (!free.length) throw new Error("No bed is free on your wards.");
-    const option = ({ bed }) => h("option", { value: bed.camera }, `${bed.label} (${bed.ward})`);
-    const seen = new SeenStay(stay);
-    dialog({
-      about: () => seen.stay,
-      title: (label) => `Move from ${label}`,
-      content: () => [
-        openAlerts(seen.stay, "goes along"),
-        field("New bed", h("select", { name: "camera" }, free.map(option))),
-        muted("The new bed needs its own region and baseline."),
-      ],
-      action: "Move",
-      save: async ({ camera }) => `moved to ${(await seen.post("move", { camera })).bed.label}.`,
-    });
+export const move = (stay) => fetchThenOpen(stay.bed, freeBeds, (free) => openMove(stay, free));
+
+async function freeBeds() {
+  const wards = await Promise.all(me.wards.map(bedsOf));
+  const free = wards.flatMap((beds) => beds.filter((row) => !row.stay).sort(byLabel));
+  if (!free.length) throw new Error("No bed is free on your wards.");
+  return free;
+}
+
+function openMove(stay, free) {
+  const option = ({ bed }) => h("option", { value: bed.camera }, `${bed.label} (${bed.ward})`);
+  const seen = new SeenStay(stay);
+  dialog({
+    about: () => seen.stay,
+    title: (label) => `Move from ${label}`,
+    content: () => [
+      openAlerts(seen.stay, "goes along"),
+      field("New bed", h("select", { name: "camera" }, free.map(option))),
+      muted("The new bed needs its own region and baseline."),
+    ],
+    action: "Move",
+    save: async ({ camera }) => `moved to ${(await seen.post("move", { camera })).bed.label}.`,
   });
+}
 
 export function correctReference(stay) {
   dialog({

@@ -1,6 +1,6 @@
 // Dialogs, and buttons that act at once. Each says which bed it is about.
 
-import { button, h, muted, whileBusy } from "./dom.js";
+import { button, h, whileBusy } from "./dom.js";
 import { refresh } from "./page.js";
 import { guardPresses, isSettling, settle } from "./presses.js";
 import { redraw } from "./redraw.js";
@@ -31,7 +31,9 @@ export function dialog(options) {
       h("p", { class: "problem", role: "alert" }, failure),
       h("div", { class: "actions" }, buttons),
     ];
-    const top = [h("h2", { id: "dialog-title" }, title(bed.label)), muted(patient)];
+    // The focus starts on the title, so that a key that is still down presses nothing.
+    const name = h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, title(bed.label));
+    const top = [name, patient && h("bdi", null, patient)];
     redraw(form, h("div", { class: "title" }, top), content(current), h("footer", null, foot));
   }
 
@@ -67,6 +69,14 @@ export function dialog(options) {
   guardPresses(() => document.body.appendChild(box).showModal());
   return { form, draw, isOpen: () => box.open };
 }
+
+// A button's handler, for a dialog that needs something fetched first.
+export const fetchThenOpen = (bed, fetchIt, open) =>
+  attempt(bed, async () => {
+    const askedOn = location.pathname;
+    const fetched = await fetchIt();
+    if (location.pathname === askedOn) open(fetched); // never over another patient's page
+  });
 
 // A button's handler, for work that needs no dialog. The work may return the words for a toast.
 export const attempt = (bed, work) => async () => {

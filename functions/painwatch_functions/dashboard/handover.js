@@ -68,12 +68,13 @@ function shiftTable(shift, atMs) {
   return h("section", { class: "shift card", "data-key": stay.id }, table);
 }
 
-function totals({ seen_share, pain_s, last_assessment: last, technical_count }, alerts) {
+function totals({ stay, seen_share, pain_s, last_assessment: last, technical_count }, alerts) {
+  const openTechnical = stay.alerts.filter((alert) => alert.kind === "technical");
   return facts({
     "Face seen": percent(seen_share),
     Flagged: seen_share || pain_s ? duration(pain_s) : "unknown",
     "Pain alerts": String(alerts.filter((alert) => alert.kind === "pain").length),
-    "Camera alerts": String(technical_count),
+    "Camera alerts": String(technical_count + openTechnical.length),
     "Last score": last ? `${scoreText(last)}, ${when(last.at_ms)}` : "never assessed",
   });
 }

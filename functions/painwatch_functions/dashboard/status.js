@@ -41,8 +41,8 @@ export function alertStatus(stay, alert, canAct, more) {
     attributes,
     alert.kind === "technical" ? h("strong", null, name) : stateLine(alertState(alert)),
     alert.doses.map((dose) => h("p", null, doseText(dose))),
-    muted(alertProgress(alert), more && [" · ", more]),
-    canAct && alertButtons(stay, alert),
+    canAct && alertButtons(stay, alert), // above the words that change, which would move them
+    muted(alertProgress(alert), ". ", more),
   );
 }
 
@@ -56,7 +56,8 @@ export function watchStatus(stay, besideAlert) {
 export function tags(stay) {
   const all = [
     stay.silent && "Silent mode: no pain pages",
-    stay.held_until_ms && `Pain pages held until ${when(stay.held_until_ms)}`,
+    stay.held_until_ms && !stay.alerts.some((alert) => alert.waiting && alert.held_until_ms) &&
+    `Pain pages held until ${when(stay.held_until_ms)}`,
     ...stay.doses.map((dose) => `Reassess at ${when(dose.due_ms)}`),
     stay.needs_baseline && stay.state !== "discharged" && "No baseline",
   ].filter(Boolean);
