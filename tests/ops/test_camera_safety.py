@@ -242,10 +242,11 @@ def test_withdrawal_empties_the_spool_at_the_first_answer(device):
     device.send()
     device.online = False
     device.film(100)
-    (device.folder / "spool/partial").write_bytes(noise(0))
     device.reboot()
     device.film(10)
-    assert len(device.on_disk()) >= 110
+    assert len(device.on_disk()) == 110
+    (device.folder / "spool/partial").write_bytes(noise(0))  # as when it is killed mid-write
+    device.restart()
     device.online, device.schedule = True, Schedule()
     device.send()
     assert (device.uploads, device.on_disk()) == ([], [])
