@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest.mock import patch
 
 REGION = "us-east-1"
@@ -25,5 +26,27 @@ def mocked_aws() -> Iterator[None]:
     with patch.dict(os.environ, kept | _OURS, clear=True):
         from moto import mock_aws  # it reads its settings as it is imported
 
-        with mock_aws(config={"lambda": {"use_docker": False}}):
+        with mock_aws(config={"lambda": {"use_docker": False}}), _lasting_streams():
             yield
+
+
+@contextmanager
+def _lasting_streams() -> Iterator[None]:
+    """moto undoes a cancelled transaction by swapping in a copy of each table, whose stream no
+    reader follows. On DynamoDB the stream goes on, without the cancelled writes."""
+    from moto.dynamodb.models import DynamoDBBackend
+
+    transact = DynamoDBBackend.transact_write_items
+
+    def keeping_streams(backend: DynamoDBBackend, actions: list[dict[str, Any]]) -> None:
+        shards = [(n, s, len(s.items)) for n, t in backend.tables.items() if (s := t.stream_shard)]
+        try:
+            transact(backend, actions)
+        except Exception:
+            for name, shard, length in shards:
+                del shard.items[length:]
+                backend.tables[name].stream_shard, shard.table = shard, backend.tables[name]
+            raise
+
+    with patch.object(DynamoDBBackend, "transact_write_items", keeping_streams):
+        yield
