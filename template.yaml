@@ -117,7 +117,7 @@ Resources:
           - {Id: set-aside, Prefix: set-aside/, Status: Enabled, ExpirationInDays: 2}
           - {Id: previews, Prefix: previews/, Status: Enabled, ExpirationInDays: 1}
           - {Id: evidence, Prefix: evidence/, Status: Enabled, ExpirationInDays: 90}
-          - {Id: baselines, Prefix: baselines/, Status: Enabled, ExpirationInDays: 90}
+          # baselines/ has no rule: they last as long as their stay, whose end removes them.
           - {Id: parts, Status: Enabled, AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}}
       NotificationConfiguration:
         QueueConfigurations:
@@ -359,7 +359,7 @@ Resources:
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Sub ${Bucket.Arn}/frames/*
               - Effect: Allow
-                Action: s3:PutObject
+                Action: [s3:PutObject, s3:DeleteObject]
                 Resource: !Sub ${Bucket.Arn}/set-aside/*
               - Effect: Allow
                 Action: s3:GetObject
@@ -445,8 +445,11 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource: !GetAtt WardTable.Arn
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt AuditTable.Arn
               - Effect: Allow
                 Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !GetAtt WardTable.Arn
@@ -492,7 +495,7 @@ Resources:
               OnFailure: {Type: SQS, Destination: !GetAtt ChoreDeadLetters.Arn}
             FilterCriteria:
               Filters:
-                - Pattern: '{"dynamodb": {"NewImage": {"task": {"S": ["evidence", "review", "baseline", "erase"]}}}}'
+                - Pattern: '{"dynamodb": {"NewImage": {"task": {"S": ["evidence", "review", "baseline", "retire", "erase"]}}}}'
 
   ReviewRole:
     Type: AWS::IAM::Role
@@ -512,6 +515,7 @@ Resources:
                 Resource:
                   - !Sub ${Bucket.Arn}/frames/*
                   - !Sub ${Bucket.Arn}/models/*
+                  - !Sub ${Bucket.Arn}/baselines/*
               - Effect: Allow
                 Action: s3:PutObject
                 Resource:
@@ -534,6 +538,9 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt WardTable.Arn
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt AuditTable.Arn
               - Effect: Allow
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt WardTable.Arn

@@ -35,12 +35,6 @@ def quick_backup(table, memo):
     backup.items = defaultdict(dict)
     for key, items in table.items.items():
         backup.items[key] = copy.deepcopy(items) if key.value.startswith("WARD#") else dict(items)
-    if table.stream_shard:
-        backup.stream_shard = copy.copy(table.stream_shard)
-        backup.stream_shard.table, backup.stream_shard.items = (
-            backup,
-            list(table.stream_shard.items),
-        )
     return backup
 
 
@@ -88,10 +82,11 @@ class Bed:
         self.send_zip(range(end - count, end), jpeg)
         self.stack.drain()
 
-    def showed(self, face, seconds=60):
-        """Synthetic readings for the last seconds, past the vision code."""
+    def showed(self, face, seconds=60, but_every=None):
+        """Synthetic readings for the last seconds, past the vision code. Every so many are calm."""
         end_ms, stay = now_ms() // 1000 * 1000, self.stay
-        readings = [Reading(end_ms - 1000 * n, SCORES[face]) for n in range(seconds)]
+        faces = ["calm" if but_every and n % but_every == 0 else face for n in range(seconds)]
+        readings = [Reading(end_ms - 1000 * n, SCORES[face]) for n, face in enumerate(faces)]
         ingest = Ingest(None, self.stack.ward, self.stack.readings, None)
         ingest.record(stay, stay.placement, readings, with_baseline=False)
 

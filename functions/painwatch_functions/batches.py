@@ -11,6 +11,7 @@ from aws_lambda_powertools.utilities.batch import (
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 
 from painwatch.monitor.chores import Chore
+from painwatch.store.chores import is_notice
 from painwatch_functions import wiring
 from painwatch_functions.telemetry import count, logger
 
@@ -18,13 +19,20 @@ from painwatch_functions.telemetry import count, logger
 def process_chores(
     event: dict[str, Any], do: Callable[[Chore], None]
 ) -> PartialItemFailureResponse:
+    """`do` finishes each chore itself. A crash before that repeats it, and never loses it."""
+
     def handle(change: Any) -> None:
         # The record may be old or repeated, so the table decides whether the chore is still due.
-        if chore := wiring.chores().pending(change["dynamodb"]["Keys"]["pk"]["S"]):
+        if chore := wiring.chores().pending(_key(change)):
             do(chore)
-            wiring.chores().finish(chore)  # a crash before this repeats it, and never loses it
 
-    return process_batch(event, EventType.DynamoDBStreams, handle)
+    # A topic that hangs must not keep a camera from hearing of a pause.
+    records = sorted(event["Records"], key=lambda change: is_notice(_key(change)))
+    return process_batch({"Records": records}, EventType.DynamoDBStreams, handle)
+
+
+def _key(change: Any) -> str:
+    return str(change["dynamodb"]["Keys"]["pk"]["S"])
 
 
 def process_batch(

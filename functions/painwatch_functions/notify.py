@@ -5,7 +5,6 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from painwatch.clock import now_ms
 from painwatch.monitor.chores import Chore, Task
 from painwatch.services.dispatch import write_schedule
 from painwatch_functions import wiring
@@ -22,5 +21,6 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
 def _do(chore: Chore) -> None:
     if chore.task is Task.CAMERA:
         write_schedule(wiring.ward(), wiring.bucket(), chore.bed)
+        wiring.chores().finish(chore)
     else:
-        count("NoticesPublished" if wiring.pager().send(chore, now_ms()) else "NoticesMerged")
+        count(f"Notices{wiring.pager().send(chore)}")

@@ -7,7 +7,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from painwatch.model.folder import ELM, LSTM
 from painwatch.monitor.chores import Chore, Task
-from painwatch.services.dispatch import erase_kept_pictures, erase_pictures
+from painwatch.monitor.stays import Stay
+from painwatch.services.erasure import erase_kept_pictures, erase_stay, retire_baselines
 from painwatch.services.keeping import Keeper
 from painwatch_functions import wiring
 from painwatch_functions.batches import process_chores
@@ -22,17 +23,25 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
 
 
 def _do(chore: Chore) -> None:
-    keeper = Keeper(wiring.bucket(), wiring.ward(), wiring.readings())
-    stay = keeper.ward.stay(chore.stay_id)
+    ward, bucket = wiring.ward(), wiring.bucket()
+    stay = ward.stay(chore.stay_id)
     if chore.task is Task.ERASE:
-        erase_pictures(stay, keeper.bucket, keeper.readings)
+        erase_stay(stay, ward, bucket, wiring.readings())
     elif stay.consent.withdrawn_ms is None:
-        if chore.alert is None:
-            keeper.take_baseline(stay, served(ELM).scorer())
-        elif chore.task is Task.EVIDENCE:
-            keeper.keep_evidence(stay, chore.alert)
-        elif scorer := served(LSTM).scorer_if_any():
-            keeper.review(stay, chore.alert, scorer)
-    # Consent may have been withdrawn while the pictures were being written.
-    if keeper.ward.stay(stay.id).consent.withdrawn_ms is not None:
-        erase_kept_pictures(stay, keeper.bucket)
+        _keep(chore, stay, Keeper(bucket, ward, wiring.readings()))
+    # The stay may have ended while the pictures were being written.
+    stay = ward.stay(stay.id)
+    if stay.consent.withdrawn_ms is not None:
+        erase_kept_pictures(stay, bucket)
+    elif stay.discharged_ms is not None:
+        retire_baselines(stay, bucket)
+    wiring.chores().finish(chore)
+
+
+def _keep(chore: Chore, stay: Stay, keeper: Keeper) -> None:
+    if chore.task is Task.BASELINE:
+        keeper.take_baseline(stay, served(ELM).scorer())
+    elif chore.alert and chore.task is Task.EVIDENCE:
+        keeper.keep_evidence(stay, chore.alert, served(ELM).scorer)
+    elif chore.alert and (scorer := served(LSTM).scorer_if_any()):
+        keeper.review(stay, chore.alert, scorer)

@@ -4,7 +4,7 @@ import os
 from functools import cache
 
 from painwatch.clock import now_ms
-from painwatch.services.dispatch import Pager
+from painwatch.services.pager import Pager
 from painwatch.store.chores import Chores
 from painwatch.store.frames import FrameBucket
 from painwatch.store.readings import ReadingTable
@@ -34,4 +34,4 @@ def chores() -> Chores:
 @cache
 def pager() -> Pager:
     topic, url = Topic(os.environ["TOPIC_ARN"]), os.environ["DASHBOARD_URL"]
-    return Pager(chores(), topic, url, names_beds=os.environ["BED_IN_NOTICES"] == "true")
+    return Pager(ward(), topic, url, names_beds=os.environ["BED_IN_NOTICES"] == "true")

@@ -72,6 +72,11 @@ def _scoring(commands: Any) -> None:
     add("scores", type=Path, metavar="SCORES.csv", help="from `score --format csv`")
     add("--sensitivity", choices=("low", "normal", "high"), default="normal")
     add("--threshold", type=_share, metavar="P", help="flag from this probability, not the model's")
+    add(
+        "--join",
+        action=argparse.BooleanOptionalAction,
+        help="play the files end to end (default: only if they look like a recorder's parts)",
+    )
     add("--json", action="store_true")
 
     _command(commands, "download", "fetch the third-party files now, and print their folder")

@@ -1,17 +1,20 @@
 """The CSV that `score` writes, read back as each video's readings."""
 
 import logging
+import re
 import statistics
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from painwatch.errors import DatasetError
 from painwatch.monitor.rule import Reading
 from painwatch.monitor.stays import MAX_FPS, MIN_FPS
 from painwatch.score import Score
+from painwatch.sources import natural_order
 from painwatch.status import Status
 from painwatch_training.tables import Row, read_table
 
@@ -25,6 +28,10 @@ class Recording:
     source: str
     fps: float
     readings: list[Reading]
+
+    @property
+    def length_ms(self) -> int:
+        return self.readings[-1].captured_ms + round(1000 / self.fps)
 
 
 def read_recordings(path: Path, threshold: float | None) -> list[Recording]:
@@ -43,6 +50,42 @@ def read_recordings(path: Path, threshold: float | None) -> list[Recording]:
     if untimed:
         log.warning("Passed over %d rows that have no `time_s`, such as still pictures.", untimed)
     return [_recording(source, scores) for source, scores in by_source.items()]
+
+
+def in_runs(recordings: list[Recording], join: bool | None) -> Iterator[list[Recording]]:
+    """The files that belong end to end, in the order of the numbers in their names.
+
+    Unless told, those are the ones that look like a recorder's: three or more whose paths differ
+    only in digits, all but the first and last of about one length, and those two no longer.
+    """
+    families: dict[str, list[Recording]] = defaultdict(list)
+    for recording in recordings:
+        families["" if join else re.sub("[0-9]+", "0", recording.source)].append(recording)
+    for family in families.values():
+        parts = sorted(family, key=lambda part: natural_order(Path(part.source)))
+        if join or (join is None and _are_cut_evenly(parts)):
+            yield parts
+        else:
+            yield from ([recording] for recording in family)
+
+
+def end_to_end(parts: list[Recording]) -> tuple[list[int], Iterator[Reading]]:
+    """When each part starts, in ms, and all the readings on that one clock."""
+    starts_ms = list(accumulate((part.length_ms for part in parts[:-1]), initial=0))
+    return starts_ms, (
+        Reading(start_ms + reading.captured_ms, reading.score)
+        for part, start_ms in zip(parts, starts_ms, strict=True)
+        for reading in part.readings
+    )
+
+
+def _are_cut_evenly(parts: list[Recording]) -> bool:
+    lengths_ms = [part.length_ms for part in parts]
+    if len(parts) < 3:
+        return False
+    usual_ms = statistics.median_high(lengths_ms)
+    slack_ms = max(0.02 * usual_ms, 2000)  # a recorder cuts at the next key frame
+    return max(lengths_ms) <= usual_ms + slack_ms and min(lengths_ms[1:-1]) >= usual_ms - slack_ms
 
 
 def _score(row: Row, threshold: float | None) -> Score:

@@ -37,6 +37,10 @@ class StayError(PainwatchError):
     """The request does not fit the present state of the stay or the bed."""
 
 
+class StaleError(PainwatchError):
+    """The stay has changed since the person who is acting on it last looked."""
+
+
 class NotFoundError(PainwatchError):
     """No such stay, alert, camera or model is stored."""
 

@@ -42,6 +42,8 @@ def a_stay(stack, clock, beds, bed):
         return answers[0]
 
     ask("POST", f"{stay}/settings", sensitivity="normal", silent=False)
+    ask("POST", f"{stay}/patient", patient="J. D.")
+    ask("POST", f"{stay}/baseline/discard")
     ask("POST", f"{stay}/region", left=0, top=0, right=1, bottom=1)
     clock.shift(15)
     bed.send_latest(encoded(clip_frame(CALM_CLIP, 0)))
@@ -50,7 +52,7 @@ def a_stay(stack, clock, beds, bed):
     ask("GET", f"{stay}/baseline/pictures")
     ask("POST", f"{stay}/baseline/accept", asked_ms=bed.stay.placement.draft.asked_ms)
     clock.shift(15)
-    bed.send_latest(encoded(clip_frame(DISTRESS_CLIP, 1)), 14)
+    bed.send_latest(encoded(clip_frame(DISTRESS_CLIP, 2)), 14)
     alert = f"/alerts/{bed.stay.alerts[-1].id}"
     records = ["", "/picture", "/events", "/audit", "/timeline?hours=12", "/timeline?hours=168"]
     pages = [f"/wards/east/{page}" for page in ("board", "handover", "discharges")]

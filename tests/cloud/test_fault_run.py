@@ -196,5 +196,5 @@ def test_nothing_is_lost_missed_doubled_or_misplaced(
         closed = [a for a in nurse.get(f"/stays/{stay_id}/events")["alerts"] if a["kind"] == "pain"]
         assert (len(alerts), closed) == (stay_id in with_episode, [])
         sent = {notice.id for notice in stack.notices()}
-        assert all(f"{a.id}/{step}" in sent for a in alerts for step in range(1, a.step + 1))
+        assert all(f"{a.id}/{a.step}" in sent for a in alerts)  # which outdates any before it
     assert beds[0].stay.alert_for(Cause.PAIN).late

@@ -217,7 +217,7 @@ def test_a_wrong_clock_sets_frames_aside_and_says_so_once(ahead_s, stack, bed, j
     bed.send(ahead_s + 110, jpegs["pain"], clock_ahead_s=ahead_s)
     stack.drain()
     assert (bed.scores(), keys(stack, "frames/")) == ({}, [])
-    kept_zip, _ = keys(stack, "set-aside/cam-1/")
+    kept_zip, _ = keys(stack, f"set-aside/{bed.id}/")
     assert members(stack, kept_zip) == [bed.ms(ahead_s + 100)]  # the other fell in the pause
     assert [alert.kind for alert in bed.alerts()] == ["technical"]
     assert ["clock" in notice.body for notice in stack.notices()] == [True]
@@ -228,3 +228,32 @@ def test_a_stray_frame_from_the_future_spares_the_rest_of_its_zip(stack, bed, jp
     stack.drain()
     assert bed.scores()[10**6].reason == "capture time is in the future"
     assert [(alert.kind, alert.last_seen_ms) for alert in bed.alerts()] == [("pain", bed.ms(11))]
+
+
+@pytest.mark.safety
+@pytest.mark.parametrize("suffix", [".jpg", ".zip"])
+def test_a_good_upload_replaces_an_empty_one_and_not_the_other_way(suffix, stack, bed, jpegs):
+    def send(data):
+        for second in range(12):
+            if data and suffix == ".zip":
+                bed.send_zip([second], data)
+            else:
+                bed.send(second, data, suffix)
+        stack.drain()
+        return {score.pain for score in bed.scores().values()}
+
+    assert (send(b""), send(jpegs["pain"]), send(b"")) == ({None}, {True}, {True})
+    assert len(stack.notices()) == 1
+
+
+@pytest.mark.safety
+@pytest.mark.parametrize("ahead_s", [-25, 25])
+def test_a_clock_that_is_a_little_out_keeps_no_frame_of_a_pause(ahead_s, stack, bed, jpegs):
+    pause(bed, 40, 70)
+    truly = range(1, 110, 5)
+    key = bed.send_zip([s + ahead_s for s in truly], jpegs["calm"], clock_ahead_s=ahead_s)
+    stack.drain()
+    kept = [second - ahead_s for second in bed.scores()]
+    assert len(kept) >= 5
+    assert [second for second in kept if 40 <= second < 70] == []
+    assert members(stack, key) == [bed.ms(second) for second in bed.scores()]

@@ -10,12 +10,13 @@ from painwatch.clock import now_ms
 from painwatch.monitor import care, stays
 from painwatch.monitor.alerts import Cause
 from painwatch.monitor.minutes import MINUTE_MS, summarise_minute
-from painwatch.monitor.rule import Reading, find_episode
+from painwatch.monitor.rule import Reading, Sensitivity, count_seconds, find_episode
 from painwatch.services.ingest import Ingest
 from painwatch.store.readings import ReadingTable
 from painwatch.store.ward import WardTable
 from ward_fixtures import SCORES, Killed
 
+pytestmark = pytest.mark.safety
 WRITES = ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems", "Publish")
 
 
@@ -93,9 +94,9 @@ def test_any_delivery_matches_a_batch_run(seed, empty_stack, admit):
     assert empty_stack.readings.between(bed.id, 0, bed.ms(999)) == truth
     pulse, minutes = empty_stack.readings.latest([bed.id], bed.ms(0), bed.ms(160))[bed.id]
     starts = sorted({r.captured_ms - r.captured_ms % MINUTE_MS for r in truth})
-    assert minutes == [summarise_minute(start, truth, 1) for start in starts]
+    assert minutes == [summarise_minute(start, truth) for start in starts]
     assert pulse.frame_ms == pulse.seen_ms == truth[-1].captured_ms
-    episode = find_episode([r.captured_ms for r in truth if r.score.pain], fps=1)
+    episode = find_episode(count_seconds(truth), Sensitivity.NORMAL)
     spans = [(alert.first_seen_ms, alert.last_seen_ms) for alert in bed.alerts()]
     assert spans == ([(episode.first_pain_ms, episode.last_pain_ms)] if episode else [])
     assert len(empty_stack.notices()) == len(spans)
@@ -148,21 +149,23 @@ def test_the_invariants_hold_among_nurses_timers_and_a_move(seed, clock, empty_s
     assert [alert.number for alert in alerts] == list(range(1, stay.alerts_opened + 1))
     pains = [alert for alert in alerts if alert.cause is Cause.PAIN]
     uncovered = [
-        r.captured_ms
+        r
         for r in truth
-        if r.score.pain and r.captured_ms > (stay.assessed_ms or 0)
+        if r.captured_ms > (stay.assessed_ms or 0)
         if not any(a.first_seen_ms <= r.captured_ms <= a.last_seen_ms for a in pains)
     ]
     for placement in stay.placements:
-        assert not find_episode(
-            [t for t in uncovered if placement.start_ms <= t < placement.end_ms], 1
-        )
+        here = [r for r in uncovered if placement.start_ms <= r.captured_ms < placement.end_ms]
+        assert not find_episode(count_seconds(here), Sensitivity.NORMAL)
     for number, at_ms in acknowledged.items():
         assert alerts[number - 1].acknowledged_ms >= at_ms
     stored = [a["id"] for a in nurse.get(f"/stays/{bed.id}/events")["assessments"]]
     assert sorted(stored) == sorted(assessments)
     sent = {notice.id for notice in stack.notices() if notice.kind == "pain"}
-    assert sent == {f"{a.id}/{step}" for a in pains for step in range(1, a.step + 1)}
+    assert sent <= {f"{a.id}/{step}" for a in pains for step in range(1, a.step + 1)}
+    for alert in pains:  # what is recorded as sent was sent, and so was all that is still true
+        assert f"{alert.id}/{alert.paged_step}" in sent or not alert.paged_step
+        assert alert.paged_step == alert.step or alert.closed_ms or not alert.waiting
     assert [stay_id for _, stay_id in stack.ward.beds.of_ward("east") if stay_id] == [bed.id]
 
 

@@ -85,7 +85,7 @@ def granted_rights(role):
 def exercise_everything(stack, admit, clock, jpegs, lstm_folder, cli):
     cli("model", "promote", lstm_folder)
     stack.ward.beds.add(stays.Bed(camera="free", ward="east", label="2"))
-    bed, user = admit(), Client(stack, role="physician")
+    bed, user = admit(training=True), Client(stack, role="physician")
     stay = f"/stays/{bed.id}"
     bed.send_zip(range(-1, 2), jpegs["calm"])
     bed.send(-9, jpegs["calm"])
@@ -113,6 +113,8 @@ def exercise_everything(stack, admit, clock, jpegs, lstm_folder, cli):
         stack.run_watchdog()
     user.post(f"{stay}/move", camera="free")
     user.post(f"{stay}/assessments", scale="painad", score=1)
+    user.post(f"{stay}/discharge")
+    stack.drain()
     user.post(f"{stay}/withdraw-consent")
     stack.drain()
 
@@ -210,7 +212,8 @@ def test_patient_data_is_encrypted_retained_and_expires(empty_stack):
             assert resource["Type"] == "AWS::KMS::Key" or "['Key', 'Arn']" in str(resource)
     rules = empty_stack.resources["Bucket"]["Properties"]["LifecycleConfiguration"]["Rules"]
     days = {rule["Prefix"]: rule["ExpirationInDays"] for rule in rules if "Prefix" in rule}
-    assert days["frames/"] == days["set-aside/"] == 2 < min(days["evidence/"], days["baselines/"])
+    assert days["frames/"] == days["set-aside/"] == 2 < days["evidence/"]
+    assert "baselines/" not in days  # they last as long as their stay
 
 
 @pytest.mark.parametrize("metric", ["WatchdogRounds", "DueWorkFailed"])

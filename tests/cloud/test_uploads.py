@@ -84,7 +84,8 @@ def test_a_damaged_zip_never_gives_wrong_bytes(edits):
 @pytest.mark.parametrize(
     ("captured", "sent", "skew"),
     [
-        (T - 3_600_000, str(T - 30_000), 0),  # a backlog from a camera with a good clock
+        (T - 3_600_000, str(T + 900), 0),  # a backlog from a camera with a good clock
+        (T - 3_600_000, str(T - 30_000), -30_000),
         (T - 3_600_000, None, 0),
         (T - 40_000, str(T - 31_000), -31_000),
         (T + 31_000, None, 31_000),
@@ -93,3 +94,4 @@ def test_a_damaged_zip_never_gives_wrong_bytes(edits):
 )
 def test_a_clock_is_wrong_past_thirty_seconds(captured, sent, skew):
     assert clock_skew_ms(captured, sent, T) == skew
+    assert uploads.is_wrong_clock(skew) == (abs(skew) == 31_000)

@@ -17,6 +17,7 @@ from ward_fixtures import Client
 BODIES = {
     "stays": {"camera": "free", "consent_given_by": "patient"},
     "move": {"camera": "free"},
+    "patient": {"patient": "J. D."},
     "pause": {"minutes": 5},
     "snooze": {"minutes": 5},
     "settings": {"sensitivity": "low", "silent": True},

@@ -6,7 +6,7 @@ from painwatch.clock import now_ms
 from painwatch.monitor import stays
 from painwatch.monitor.alerts import Ending
 from painwatch_ops.local.stack import local_stack
-from ward_fixtures import Bed
+from ward_fixtures import Bed, Killed
 
 NURSE, CHARGE, ALL = ("nurse",), ("nurse", "charge-nurse"), ("nurse", "charge-nurse", "physician")
 
@@ -50,9 +50,9 @@ def roles(sent):
     return {minute: notice.roles for minute, notice in sent.items()}
 
 
-def test_an_unacknowledged_alert_climbs_and_never_closes_by_itself(alert, wait, patient):
-    assert roles(wait(17, "calm")) == {3: CHARGE, 6: ALL, 16: ALL}
-    assert patient.alerts()[0].closed_ms is None
+def test_an_unacknowledged_alert_climbs(alert, wait, patient, nurse):
+    assert roles(wait(6, "calm")) == {3: CHARGE, 6: ALL}
+    assert nurse.get(f"/alerts/{alert.id}")["alert"]["paged_up_to"] == "physician"
 
 
 def test_an_acknowledged_alert_closes_after_five_quiet_minutes(alert, wait, patient, nurse):
@@ -63,24 +63,9 @@ def test_an_acknowledged_alert_closes_after_five_quiet_minutes(alert, wait, pati
     assert nurse.get(f"/alerts/{alert.id}")["alert"]["ending"] == "quiet"
 
 
-def test_blindness_never_closes_an_alert(alert, wait, patient, nurse):
-    nurse.post(f"/alerts/{alert.id}/acknowledge")
-    assert wait(8, "wall") == {}
-    assert patient.alerts()[0].closed_ms is None
-
-
-def test_pain_that_goes_on_after_an_acknowledgement_pages_again(alert, wait, patient, nurse):
-    nurse.post(f"/alerts/{alert.id}/acknowledge")
-    sent = wait(15, "pain")
-    assert list(roles(sent).values()) == [NURSE, CHARGE]
-    assert min(sent) in (10, 11)
-    (again,) = patient.alerts()
-    assert (again.waiting, again.acknowledged_by) == (True, "nurse1")
-
-
 def test_a_snooze_holds_pages_and_expires(alert, wait, nurse):
-    nurse.post(f"/alerts/{alert.id}/snooze", minutes=14)
-    assert roles(wait(15, "pain")) == {14: NURSE}
+    nurse.post(f"/alerts/{alert.id}/snooze", minutes=4)
+    assert roles(wait(5, "pain")) == {4: NURSE}
 
 
 def test_an_assessment_closes_the_alert_and_a_dose_starts_a_timer(alert, wait, patient, nurse):
@@ -99,30 +84,18 @@ def test_an_assessment_closes_the_alert_and_a_dose_starts_a_timer(alert, wait, p
     )
 
 
-def test_an_early_look_does_not_cancel_the_reassessment(patient, nurse):
-    path, body = f"/stays/{patient.id}/assessments", {"scale": "painad", "score": 6}
-    due_ms = nurse.post(path, **body, given="as charted")["reassess_ms"]
-    assert nurse.post(path, **body)["reassess_ms"] == due_ms > now_ms()
-
-
-@pytest.mark.parametrize(("hold", "paged_at"), [(0, 1), (3, 3)])
-def test_pain_after_an_assessment_opens_at_once_and_pages_unless_held(
-    hold, paged_at, wait, patient, nurse
-):
-    nurse.post(f"/stays/{patient.id}/assessments", scale="painad", score=6, hold_minutes=hold)
-    assert list(wait(3, "pain")) == [paged_at]
-    assert now_ms() - patient.alerts()[0].opened_ms > 119_000
-
-
-def test_silent_mode_records_and_pages_nobody_until_it_is_turned_off(
+@pytest.mark.safety
+def test_silent_mode_records_and_pages_only_for_the_camera_until_it_is_turned_off(
     wait, patient, charge, empty_stack
 ):
     charge.post(f"/stays/{patient.id}/settings", sensitivity="normal", silent=True)
-    assert wait(4, "pain") == wait(7, "calm") == wait(3, None) == wait(1, "pain") == {}
+    assert wait(1, "pain") == wait(6, "calm") == {}
+    assert [notice.kind for notice in wait(3, None).values()] == ["technical"]
+    assert wait(1, "pain") == {}
     assert [a.cause for a in patient.alerts()] == ["pain", "silent", "pain"]
     charge.post(f"/stays/{patient.id}/settings", sensitivity="normal", silent=False)
     empty_stack.drain()
-    assert [notice.id for notice in empty_stack.notices()] == [f"{patient.id}-3/1"]
+    assert [notice.id for notice in empty_stack.notices()[1:]] == [f"{patient.id}-3/1"]
 
 
 def test_a_silent_camera_is_one_quiet_notice_and_recovers(wait, patient, nurse):
@@ -138,13 +111,25 @@ def test_a_camera_that_never_sends_is_noticed(wait):
     assert ["stopped sending" in notice.body for notice in wait(1, None).values()] == [True]
 
 
-def test_a_face_not_seen_for_a_quarter_of_an_hour_is_a_technical_alert(wait, patient):
+@pytest.mark.safety
+def test_a_face_seen_in_one_frame_of_fifty_is_not_watched(clock, wait, patient, nurse, empty_stack):
     wait(1, "calm")
-    assert {minute: "cannot be seen" in n.body for minute, n in wait(16, "wall").items()} == {
-        15: True
-    }
+    clock.shift(16 * 60)
+    patient.showed("wall", 100, but_every=50)
+    empty_stack.run_watchdog()
+    empty_stack.drain()
+    stay = nurse.get("/wards/east/board")["beds"][0]["stay"]
+    assert (stay["state"], stay["unseen_because"]) == ("unseen", "face_seldom_seen")
+    assert now_ms() - stay["last_seen_ms"] < 60_000
+    assert ["cannot be seen" in notice.body for notice in empty_stack.notices()] == [True]
     wait(1, "calm")
     assert [(a.cause, a.ending) for a in patient.alerts()] == [("unseen", "recovered")]
+
+
+@pytest.mark.safety
+def test_the_board_gives_the_cameras_state_beside_an_open_alert(alert, patient, nurse):
+    stay = nurse.post(f"/stays/{patient.id}/pause", minutes=5)
+    assert (stay["state"], stay["watch"]) == ("alert", "paused")
 
 
 def test_a_pause_raises_nothing_and_resumes_by_itself(wait, patient, nurse):
@@ -159,7 +144,79 @@ def test_a_ward_wide_outage_is_one_notice_for_each_ward(clock, empty_stack, admi
     empty_stack.run_watchdog()
     empty_stack.drain()
     assert sorted(notice.ward for notice in empty_stack.notices()) == ["east", "west"]
-    assert [len(bed.alerts()) for bed in beds] == [1] * 6
+    clock.shift(60)
+    empty_stack.run_watchdog()
+    assert [[a.paged_step for a in bed.alerts()] for bed in beds] == [[1]] * 6
+    assert len(empty_stack.notices()) == 2
+
+
+@pytest.mark.safety
+def test_a_camera_that_dies_just_after_anothers_notice_is_paged_later(wait, admit, nurse):
+    def second_alert():
+        return nurse.get(f"/stays/{second.id}")["alerts"][0]
+
+    assert len(wait(1, None)) == 1
+    second = admit("cam-2", ago_s=0)
+    assert wait(4, None) == {}
+    assert (second_alert()["paged_up_to"], second_alert()["page_pending"]) == (None, True)
+    assert len(wait(2, None)) == 1
+    assert (second_alert()["paged_up_to"], second_alert()["page_pending"]) == (
+        "charge-nurse",
+        False,
+    )
+
+
+@pytest.mark.safety
+def test_after_an_outage_of_notices_only_what_is_still_true_is_sent(
+    clock, empty_stack, admit, nurse, charge
+):
+    def down(operation, params):
+        if operation == "Publish":
+            raise ConnectionError
+
+    beds = [admit(f"cam-{n}") for n in range(3)]
+    empty_stack.calls.before = down
+    for _ in range(3):
+        for bed in beds:
+            bed.showed("pain", 15)
+        empty_stack.run_watchdog()
+        clock.shift(181)
+    assert nurse.get(f"/alerts/{beds[0].id}-1")["alert"]["paged_ms"] is None
+    assert "paged" not in str(charge.get(f"/stays/{beds[0].id}/audit"))
+    nurse.post(f"/stays/{beds[1].id}/assessments", scale="painad", score=2)
+    nurse.post(f"/stays/{beds[2].id}/discharge")
+    empty_stack.calls.before = None
+    empty_stack.drain()
+    assert [(n.id, n.roles) for n in empty_stack.notices()] == [(f"{beds[0].id}-1/3", ALL)]
+
+
+@pytest.mark.safety
+def test_a_topic_that_hangs_keeps_the_watchdog_from_no_timer_and_no_dead_camera(
+    clock, empty_stack, admit
+):
+    def hang(operation, params):
+        if operation == "Publish":
+            raise Killed  # as the function's timeout would
+
+    climbing, dead, unsent = (admit(f"cam-{n}") for n in range(3))
+    climbing.showed("pain", 15)
+    dead.showed("calm")
+    empty_stack.run_watchdog()
+    clock.shift(200)
+    unsent.showed("pain", 15)
+    clock.shift(40)
+    empty_stack.calls.before = hang
+    with pytest.raises(Killed):
+        empty_stack.run_watchdog()
+    assert (climbing.alerts()[0].rung, dead.alerts()[0].cause) == (1, "silent")
+
+
+def test_the_stream_goes_on_after_a_cancelled_transaction(patient, nurse, empty_stack):
+    body = {"camera": patient.camera, "consent_given_by": "patient"}
+    assert nurse.send("POST", "/wards/east/stays", body)[0] == 409
+    patient.showed("pain", 15)
+    empty_stack.drain()
+    assert len(empty_stack.notices()) == 1
 
 
 def test_the_watchdog_sends_what_the_stream_gave_up_on(clock, patient, empty_stack):

@@ -9,6 +9,7 @@ from painwatch.clock import now_ms
 from painwatch.images import decode_image
 from painwatch.monitor import care
 from painwatch.monitor.schedule import Schedule
+from painwatch.services.erasure import erase_kept_pictures
 from support import encoded
 from ward_fixtures import keys
 
@@ -107,6 +108,52 @@ def test_evidence_shows_the_bed_alone_and_outlives_the_frames(
     assert (newest["by"], newest["action"]) == ("nurse1", "viewed the pictures of alert 1")
 
 
+@pytest.mark.safety
+def test_evidence_without_a_region_shows_the_face_and_not_the_room(
+    stack, bed, nurse, grimace, scorer
+):
+    room = np.zeros((720, 1280, 3), np.uint8)
+    room[..., 1] = 255
+    room[:360, :640] = grimace
+    bed.send_latest(encoded(room))
+    pictures = nurse.get(f"/alerts/{bed.id}-1/pictures")["pictures"]
+    kept = decode_image(nurse.picture(pictures[0]["url"]))
+    assert len(pictures) == 6
+    assert kept.size < 0.2 * room.size
+    assert scorer.score(kept).pain is True
+
+
+@pytest.mark.safety
+def test_the_baseline_in_use_can_be_viewed_beside_a_retake_and_goes_with_the_stay(
+    stack, bed, nurse, charge, jpegs
+):
+    def shown(query=""):
+        return {p["at_ms"] for p in nurse.get(f"{path}/pictures{query}")["pictures"]}
+
+    path = f"/stays/{bed.id}/baseline"
+    bed.send_latest(jpegs["calm"], 2)
+    nurse.post(f"{path}/accept", asked_ms=(first := take_baseline(nurse, bed)["asked_ms"]))
+    assert shown("?take=baseline") == {first} != {take_baseline(nurse, bed)["asked_ms"]} == shown()
+    assert shown("?take=baseline") == {first}
+    nurse.post(f"{path}/discard")
+    assert shown() == {first}
+    assert str(first) not in charge.get(f"/stays/{bed.id}/audit")["entries"][0]["action"]
+    nurse.post(f"/stays/{bed.id}/discharge")
+    stack.drain()
+    assert keys(stack, "baselines/") == keys(stack, "evidence/") == []
+
+
+def test_a_baseline_straight_after_admission_does_not_blame_the_camera(stack, admit, nurse):
+    assert "still starting" in take_baseline(nurse, admit(ago_s=1))["problem"]
+
+
+@pytest.mark.safety
+def test_no_region_is_drawn_on_an_old_picture(clock, bed, nurse, jpegs):
+    bed.send_latest(jpegs["calm"], 1)
+    clock.shift(11 * 60)
+    assert nurse.send("GET", f"/stays/{bed.id}/picture")[0] == 409
+
+
 def test_no_link_is_given_if_the_view_cannot_be_audited(stack, bed, nurse, jpegs):
     bed.send_latest(jpegs["calm"], 2)
     stack.calls.fail("PutItem", lambda params: "Audit" in params["TableName"])
@@ -116,6 +163,7 @@ def test_no_link_is_given_if_the_view_cannot_be_audited(stack, bed, nurse, jpegs
     assert nurse.send("GET", f"/stays/{bed.id}/picture")[0] == 409
 
 
+@pytest.mark.safety
 def test_withdrawing_consent_erases_this_stays_images_and_no_others(
     clock, stack, bed, nurse, jpegs
 ):
@@ -137,9 +185,11 @@ def test_withdrawing_consent_erases_this_stays_images_and_no_others(
     bed.send_zip(range(50, 55), jpegs["pain"])  # still on its way
     stack.calls.fail("DeleteObjects", times=2)  # so that it is left to the watchdog
     stack.drain()
+    assert nurse.get(f"/stays/{bed.id}")["consent"]["erasing"]
     clock.shift(31)
     stack.run_watchdog()
     stack.drain()
+    assert not nurse.get(f"/stays/{bed.id}")["consent"]["erasing"]
     left = [key for prefix in prefixes for key in keys(stack, prefix)]
     assert [key for key in left if first_id not in key] == [earlier]
     assert len(left) == 7
@@ -158,6 +208,46 @@ def test_pictures_written_as_consent_is_withdrawn_are_erased(stack, bed, jpegs):
     stack.pollers["ReviewFunction"].poll()
     assert bed.stay.consent.withdrawn_ms
     assert keys(stack, "evidence/") == []
+
+
+@pytest.mark.safety
+def test_withdrawal_reaches_late_and_misnamed_uploads(clock, stack, bed, nurse, jpegs):
+    def misname(name):
+        stack.bucket.put(f"frames/{bed.camera}/{name}", jpegs["calm"], now_ms())
+
+    misname("latest photo.jpg")
+    stack.drain()
+    clock.shift(1)
+    nurse.post(f"/stays/{bed.id}/discharge")
+    clock.shift(30 * 60)
+    bed.send(-7200 + 10, jpegs["calm"], clock_ahead_s=-7200)
+    misname("of nobody.jpg")
+    stack.drain()
+    assert (len(keys(stack, "set-aside/")), keys(stack, "frames/")) == (2, [])
+    misname("not yet handled.jpg")
+    stack.bucket.write(f"set-aside/{bed.camera}/{now_ms()}-from-format-1.jpg", b"x")
+    nurse.post(f"/stays/{bed.id}/withdraw-consent")
+    while stack.pollers["ReviewFunction"].poll():
+        pass
+    assert keys(stack, "set-aside/") == keys(stack, "frames/") == []
+
+
+@pytest.mark.safety
+@pytest.mark.parametrize(("first_s", "ahead_s"), [(100, 100), (-2, 0)])
+def test_an_upload_that_is_being_handled_during_the_erasure_is_erased(
+    first_s, ahead_s, stack, bed, jpegs
+):
+    def withdraw(operation, params):
+        if operation in ("CopyObject", "PutObject", "PutItem"):
+            stack.calls.before = None
+            stay = bed.change(care.consent_withdrawn, now_ms())
+            erase_kept_pictures(stay, stack.bucket)  # all that the erasure can find as yet
+
+    stack.calls.before = withdraw
+    bed.send_zip(range(first_s, first_s + 5), jpegs["calm"], clock_ahead_s=ahead_s)
+    stack.pollers["ScoreFunction"].poll()
+    assert bed.stay.consent.withdrawn_ms
+    assert keys(stack, "set-aside/") == keys(stack, "frames/") == []
 
 
 def test_the_cameras_schedule_follows_the_stay(clock, empty_stack, admit, nurse):

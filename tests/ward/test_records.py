@@ -2,11 +2,14 @@
 
 import csv
 import io
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 
 from painwatch.clock import now_ms
 from painwatch.monitor import stays
+from painwatch.monitor.alerts import Cause, Ending
 from painwatch.monitor.minutes import HOUR_MS
 from painwatch.store.items import to_item
 from painwatch_functions.api import records, wards
@@ -20,6 +23,7 @@ def test_the_board_is_worst_first_and_shows_no_name(clock, empty_stack, admit, n
     for name in ("calm", "wall", "pain"):
         beds[name].showed(name, 60)
     beds["wince"].showed("pain", 9)
+    beds["wince"].showed("calm", 60)  # the seconds before
     rows = nurse.get("/wards/east/board")["beds"]
     states = [row["stay"] and row["stay"]["state"] for row in rows]
     assert states == ["alert", "no_signal", "unseen", "flagged", "watching", None]
@@ -36,7 +40,7 @@ def test_fifty_well_beds_take_few_reads_and_none_from_the_watchdog(
 ):
     beds = [admit(f"cam-{n}") for n in range(50)]
     for bed in beds:
-        bed.showed("calm", 2)
+        bed.showed("calm", 12)
     empty_stack.drain()
     empty_stack.run_watchdog()  # each new bed is looked at once
 
@@ -119,8 +123,64 @@ def test_the_export_keeps_notes_as_text_and_blind_minutes_empty(clock, admit, nu
     assert sum(int(row["pain_s"] or 0) for row in rows) == 30
 
 
-def test_every_change_is_audited(admit, nurse, charge):
+@pytest.mark.safety
+def test_the_export_names_the_bed_and_has_rows_for_pauses_outages_and_moves(
+    clock, empty_stack, admit, nurse
+):
+    empty_stack.ward.beds.add(stays.Bed(camera="free", ward="east", label="Bed 2"))
+    (bed := admit(ago_s=60)).showed("calm")
+    nurse.post(f"/stays/{bed.id}/pause", minutes=10)
+    clock.shift(30 * 60)
+    nurse.post(f"/stays/{bed.id}/move", camera="free")
+    rows = list(csv.DictReader(io.StringIO(nurse.get(f"/stays/{bed.id}/export"), newline="")))
+    pause, outage, move = (row for row in rows if row["row"] != "minute")
+    assert [(row["row"], row["bed"]) for row in (pause, outage, move)] == [
+        ("pause", "Bed of Roe"),
+        ("outage", "Bed of Roe"),
+        ("move", "Bed 2"),
+    ]
+    start, end = (datetime.fromisoformat(outage[name]) for name in ("time_utc", "closed_utc"))
+    assert pause["closed_utc"] < outage["time_utc"]
+    assert end - start == timedelta(minutes=19)
+    headers = nurse.gateway.answer(
+        "GET", f"/api/stays/{bed.id}/export", {"authorization": nurse.token}, b""
+    )[1]
+    assert f"Bed-2-{end - timedelta(days=1):%Y-%m-%d}-to-" in headers["Content-Disposition"]
+
+
+@pytest.mark.safety
+def test_the_handover_keeps_the_patients_events_among_a_hundred_drop_outs(
+    clock, empty_stack, admit, nurse
+):
     (bed := admit()).showed("pain", 15)
+    nurse.post(f"/stays/{bed.id}/assessments", scale="painad", score=6, given="as charted")
+    nurse.post(f"/stays/{bed.id}/pause", minutes=5)
+    drop_out = replace(bed.alerts()[0], cause=Cause.SILENT, ending=Ending.RECOVERED)
+    with empty_stack.ward.table.boto.batch_writer() as table:
+        for number in range(2, 112):
+            sk = f"EVENT#{now_ms() + number}#alert-{number:08d}"
+            table.put_item(to_item(f"STAY#{bed.id}", sk, replace(drop_out, number=number)))
+    (shift,) = nurse.get("/wards/east/handover")["beds"]
+    assert [alert["kind"] for alert in shift["events"]["alerts"]] == ["technical"] * 5 + ["pain"]
+    assert (len(shift["events"]["assessments"]), shift["technical_count"]) == (1, 110)
+    assert len(shift["series"]["pauses"]) == 1
+    clock.shift(13 * 3600)
+    (shift,) = nurse.get("/wards/east/handover")["beds"]
+    assert (shift["events"]["assessments"], shift["last_assessment"]["score"]) == ([], 6)
+
+
+def test_a_corrected_reference_is_found_among_the_discharged_with_its_withdrawal(admit, nurse):
+    beds = [admit(f"cam-{n}") for n in range(2)]
+    nurse.post(f"/stays/{beds[0].id}/patient", patient="J. Doe")
+    nurse.post(f"/stays/{beds[0].id}/withdraw-consent")
+    nurse.post(f"/stays/{beds[1].id}/discharge")
+    (row,) = nurse.get("/wards/east/discharges?search=DOE")["stays"]
+    assert (row["id"], row["withdrawn_ms"]) == (beds[0].id, row["discharged_ms"])
+
+
+def test_every_change_is_audited(empty_stack, admit, nurse, charge):
+    (bed := admit()).showed("pain", 15)
+    empty_stack.pollers["NotifyFunction"].poll()
     nurse.post(f"/alerts/{bed.id}-1/acknowledge")
     nurse.post(f"/stays/{bed.id}/pause", minutes=5)
     charge.post(f"/stays/{bed.id}/discharge")

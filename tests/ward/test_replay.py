@@ -70,3 +70,31 @@ def test_a_file_that_cannot_be_replayed_says_why(rows, cause, cli, tmp_path):
     (tmp_path / "s.csv").write_text("\n".join([HEADER, *rows]))
     status, _, err = cli("replay", tmp_path / "s.csv")
     assert (status, cause in err) == (2, True)
+
+
+def in_files(path, lengths_s, name="cam/night_{}.mp4"):
+    """Pain throughout."""
+    rows = [
+        f"{name.format(part)},{second},{second},ok,,0.9,true,,,m"
+        for part, length_s in enumerate(lengths_s)
+        for second in range(length_s)
+    ]
+    path.write_text("\n".join([HEADER, *reversed(rows)]))
+    return path
+
+
+def opened(cli, *args):
+    sources = json.loads(cli("replay", *args, "--json")[1])["sources"]
+    return sorted((s["source"], a["opened_s"]) for s in sources for a in s["alerts"])
+
+
+def test_a_recorders_parts_are_replayed_end_to_end(cli, tmp_path):
+    path = in_files(tmp_path / "s.csv", [10] * 30 + [3])
+    assert opened(cli, path) == [("cam/night_1.mp4", 1)]
+    assert "31 files joined end to end" in cli("replay", path)[1]
+    assert cli("replay", path, "--no-join")[1].count("too short for the rule") == 31
+
+
+def test_videos_that_are_only_numbered_stay_apart_unless_joined(cli, tmp_path):
+    path = in_files(tmp_path / "s.csv", [40, 25, 90], "patient{}.mp4")
+    assert (len(opened(cli, path)), len(opened(cli, path, "--join"))) == (3, 1)

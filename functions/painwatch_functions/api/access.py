@@ -8,7 +8,6 @@ from painwatch.clock import now_ms
 from painwatch.errors import PainwatchError
 from painwatch.monitor.alerts import Role
 from painwatch.monitor.audit import Entry
-from painwatch.monitor.care import Assessment
 from painwatch.monitor.stays import Stay
 from painwatch_functions import wiring
 
@@ -56,18 +55,14 @@ class User:
         self.check_ward(stay.bed.ward)
         return stay
 
-    def change(
-        self,
-        stay: Stay,
-        action: str,
-        decide: Callable[[Stay], Stay],
-        assessment: Assessment | None = None,
-    ) -> Stay:
+    def change(self, stay: Stay, action: str | None, decide: Callable[[Stay], Stay]) -> Stay:
+        """`action` is for the audit trail, which words an assessment by itself."""
+
         def if_still_theirs(current: Stay) -> Stay:
             self.check_ward(current.bed.ward)
             return decide(current)
 
-        return wiring.ward().change(stay, if_still_theirs, self._entry(action), assessment)
+        return wiring.ward().change(stay, if_still_theirs, self._entry(action) if action else None)
 
     def audit(self, stay: Stay, action: str) -> None:
         wiring.ward().audit.add(stay.id, self._entry(action))

@@ -62,7 +62,7 @@ def find_alert(alert_id: str) -> tuple[Stay, Alert]:
 def _page(stay: Stay, alert: Alert) -> AlertPage:
     history = wiring.ward().history
     return AlertPage(
-        alert=AlertView.of(alert),
+        alert=AlertView.of(alert, stay),
         stay=stay_view(stay),
         evidence=history.finding(Evidence, stay.id, alert.number),
         review=history.finding(Review, stay.id, alert.number),

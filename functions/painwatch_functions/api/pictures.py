@@ -1,11 +1,15 @@
 """Routes that show a patient. Each is audited before it hands out links, which last a minute."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 from painwatch.clock import now_ms
 from painwatch.errors import NotFoundError, StayError
+from painwatch.monitor.audit import readable_time
+from painwatch.monitor.care import PICTURE_LIFE_MS
 from painwatch.monitor.stays import Stay
-from painwatch.services.dispatch import erase_kept_pictures
+from painwatch.services.erasure import erase_kept_pictures
 from painwatch.services.footage import frames_at
 from painwatch.store import pictures
 from painwatch.store.history import Evidence, Review
@@ -36,7 +40,9 @@ def camera_picture(stay_id: StayId) -> Picture:
     frame = next(frames_at(wiring.bucket(), [(pulse.source, pulse.frame_ms)]), None)
     if frame is None or frame.captured_ms < stay.placement.start_ms:
         raise NotFoundError("no picture has come from this camera yet")
-    user().audit(stay, f"viewed the camera's picture of {frame.captured_ms}")
+    if at_ms - frame.captured_ms > PICTURE_LIFE_MS:
+        raise StayError("the camera has sent no picture for over 10 minutes; check it first")
+    user().audit(stay, f"viewed the camera's picture of {readable_time(frame.captured_ms)}")
     key = pictures.preview_key(stay.id, frame.name or pulse.source.rpartition("/")[2])
     wiring.bucket().write(key, frame.data)
     if (stay := user().stay(stay_id)).consent.withdrawn_ms is not None:  # just now
@@ -45,15 +51,19 @@ def camera_picture(stay_id: StayId) -> Picture:
 
 
 @route("GET", "/stays/<stay_id>/baseline/pictures", CLINICIANS)
-def baseline_pictures(stay_id: StayId) -> Pictures:
-    """The crops of the draft if it has any, or else of the baseline."""
+def baseline_pictures(
+    stay_id: StayId, take: Literal["baseline", "draft"] | None = None
+) -> Pictures:
+    """The crops of that take. By default, of the draft if it has any, or else of the baseline."""
     stay = _consented(user().stay(stay_id))
     draft = stay.placement.draft
-    if (take := draft if draft and draft.crops else stay.placement.baseline) is None:
+    wants_draft = take == "draft" or (take is None and draft and draft.crops)
+    shown = draft if wants_draft else stay.placement.baseline
+    if shown is None or not shown.crops or stay.discharged_ms is not None:
         return Pictures(pictures=[])
-    user().audit(stay, f"viewed the baseline of {take.asked_ms}")
-    keys = pictures.baseline_keys(stay.id, take)
-    return Pictures(pictures=[_picture(take.asked_ms, key) for key in keys])
+    user().audit(stay, f"viewed the baseline of {readable_time(shown.asked_ms)}")
+    keys = pictures.baseline_keys(stay.id, shown)
+    return Pictures(pictures=[_picture(shown.asked_ms, key) for key in keys])
 
 
 @route("GET", "/alerts/<alert_id>/pictures", CLINICIANS)
@@ -73,7 +83,7 @@ def alert_pictures(alert_id: AlertId) -> Pictures:
 
 def _consented(stay: Stay) -> Stay:
     if stay.consent.withdrawn_ms is not None:
-        raise StayError("consent was withdrawn, and the pictures are erased")
+        raise StayError("consent was withdrawn, so its pictures cannot be viewed")
     return stay
 
 

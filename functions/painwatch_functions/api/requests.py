@@ -7,6 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from painwatch.monitor.rule import Sensitivity
+from painwatch.monitor.staleness import Seen
 from painwatch.monitor.stays import CAMERA_NAME, END_OF_TIME_MS, MAX_LABEL, WARD_NAME
 
 MAX_HOURS = 7 * 24
@@ -24,6 +25,7 @@ AlertId = Annotated[str, Path(pattern="^[0-9a-f]{24}-[0-9]{1,8}$")]
 Cursor = Annotated[str | None, Query(pattern="^[A-Za-z0-9:#_-]{1,128}$")]
 Hours = Annotated[int, Query(ge=1, le=MAX_HOURS)]
 Until = Annotated[int | None, Query(ge=0, le=END_OF_TIME_MS)]
+Search = Annotated[str, Query(max_length=MAX_LABEL)]
 Text = Annotated[str, AfterValidator(_text)]
 Camera = Annotated[str, Field(pattern=f"^{CAMERA_NAME}$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -40,33 +42,67 @@ class Admission(Request):
     consent_to_training: bool = False
 
 
-class Move(Request):
+class SeenFacts(Request):
+    beds: int
+    alerts_opened: int
+    charted_ms: int
+
+
+class Action(Request):
+    seen: SeenFacts | None = Field(
+        None,
+        description="the stay's `seen` as last read, so that a stale action gets a 409",
+    )
+
+    @property
+    def facts(self) -> Seen | None:
+        return Seen(**dict(self.seen)) if self.seen else None
+
+
+class Reference(Request):
+    patient: Text = Field(max_length=MAX_LABEL)
+
+
+class Move(Action):
     camera: Camera
 
 
-class Pause(Request):
+class Pause(Action):
     minutes: int = Field(ge=0, le=240, description="0 resumes")
 
 
-class Settings(Request):
-    sensitivity: Sensitivity = Field(strict=False)
-    silent: bool
+class Settings(Action):
+    """What is left out stays as it is."""
+
+    sensitivity: Sensitivity | None = Field(None, strict=False)
+    silent: bool | None = None
+
+    @model_validator(mode="after")
+    def _sets_something(self) -> Self:
+        if self.sensitivity is None and self.silent is None:
+            raise ValueError("give `sensitivity`, `silent` or both")
+        return self
 
 
-class BedRegion(Request):
+class BedRegion(Action):
     left: Fraction
     top: Fraction
     right: Fraction
     bottom: Fraction
+    picture_ms: int | None = Field(None, description="of the picture that it was drawn on")
 
     @model_validator(mode="after")
     def _big_enough(self) -> Self:
+        if self.right < self.left or self.bottom < self.top:
+            raise ValueError("`right` and `bottom` must be past `left` and `top`")
         if min(self.right - self.left, self.bottom - self.top) < 0.05:
-            raise ValueError("`right` and `bottom` must be at least 0.05 past `left` and `top`")
+            raise ValueError(
+                "the region is too small; make it at least 5% of the width and the height"
+            )
         return self
 
 
-class Acceptance(Request):
+class Acceptance(Action):
     asked_ms: int = Field(ge=0, le=END_OF_TIME_MS)
     confirmed: bool = False  # the face looks pained, but this is how the patient rests
 
@@ -75,8 +111,12 @@ class Snooze(Request):
     minutes: int = Field(ge=1, le=60)
 
 
-class NewAssessment(Request):
-    id: str | None = Field(None, pattern="^[A-Za-z0-9-]{1,64}$", description="makes a retry safe")
+class NewAssessment(Action):
+    id: str | None = Field(
+        None,
+        pattern="^[A-Za-z0-9-]{1,64}$",
+        description="sent again, it repeats or corrects the first",
+    )
     scale: Literal["self-report", "painad"]
     score: int = Field(ge=0, le=10)
     alert_number: int | None = Field(None, ge=1, le=10**8)

@@ -12,7 +12,7 @@ from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValida
 from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from painwatch.errors import NotFoundError, PainwatchError, StayError, StoreError
+from painwatch.errors import NotFoundError, PainwatchError, StaleError, StayError, StoreError
 from painwatch.monitor.alerts import Role
 from painwatch_functions.api.access import ForbiddenError, NotSignedInError, User
 from painwatch_functions.headers import SAFE_HEADERS
@@ -31,6 +31,7 @@ _STATUSES: dict[type, int] = {
     ForbiddenError: 403,
     NotFoundError: 404,
     StayError: 409,
+    StaleError: 409,
     TooLargeError: 413,
     StoreError: 503,
 }
@@ -119,7 +120,9 @@ def _is_too_large(body: str) -> bool:
 def _refuse_input(error: RequestValidationError) -> Response[str]:
     first = error.errors()[0]
     field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "body")
-    return _error(422, f"{field}: {first['msg'].removeprefix('Value error, ')}", field)
+    text = first["msg"].removeprefix("Value error, ")
+    is_whole_sentence = field == "body" and text != first["msg"]  # from a check of our own
+    return _error(422, text if is_whole_sentence else f"{field}: {text}", field)
 
 
 @app.exception_handler(NoRouteError)  # type: ignore[untyped-decorator]
@@ -130,7 +133,7 @@ def _no_route(error: NoRouteError) -> Response[str]:
 @app.exception_handler(Exception)  # type: ignore[untyped-decorator]
 def _fail(error: Exception) -> Response[str]:
     if status := _STATUSES.get(type(error)):
-        return _error(status, str(error))
+        return _error(status, str(error), "seen" if isinstance(error, StaleError) else None)
     # Without the message, which can quote a name or a note.
     logger.error("request failed", error=type(error).__name__, where=_where(error))
     return _error(500, "something went wrong, and it may not have been saved; try again")

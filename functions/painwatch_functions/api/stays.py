@@ -5,8 +5,11 @@ from collections.abc import Callable
 from functools import partial
 
 from painwatch.clock import now_ms
-from painwatch.errors import NotFoundError
+from painwatch.errors import NotFoundError, StayError
 from painwatch.monitor import care
+from painwatch.monitor.assessing import assessed, corrected
+from painwatch.monitor.assessments import Assessment
+from painwatch.monitor.staleness import Seen, check_nothing_new, check_same_bed
 from painwatch.monitor.stays import Bed, Consent, Stay
 from painwatch.region import Region
 from painwatch_functions import wiring
@@ -15,6 +18,10 @@ from painwatch_functions.api.access import CLINICIANS, SENIORS
 from painwatch_functions.api.requests import StayId, Ward
 from painwatch_functions.api.routing import route, user
 from painwatch_functions.api.views import StayView, stay_view
+
+
+class AssessedStay(StayView):
+    assessment: Assessment  # as it is stored
 
 
 @route("POST", "/wards/<ward>/stays", CLINICIANS)
@@ -36,77 +43,129 @@ def stay(stay_id: StayId) -> StayView:
     return stay_view(user().stay(stay_id))
 
 
+@route("POST", "/stays/<stay_id>/patient", CLINICIANS)
+def correct_reference(stay_id: StayId, body: requests.Reference) -> StayView:
+    """Correct the patient's initials or local reference."""
+    decide = partial(care.renamed, patient=body.patient)
+    return _change(stay_id, "corrected the patient's reference", decide)
+
+
 @route("POST", "/stays/<stay_id>/discharge", CLINICIANS)
-def discharge(stay_id: StayId) -> StayView:
+def discharge(stay_id: StayId, body: requests.Action | None = None) -> StayView:
     """End the stay, close its alerts and turn its camera off."""
-    return _change(stay_id, "discharged", partial(care.discharged, now_ms=now_ms()))
+    decide = partial(care.discharged, now_ms=now_ms())
+    return _change(stay_id, "discharged", decide, body, check_nothing_new)
 
 
 @route("POST", "/stays/<stay_id>/move", CLINICIANS)
 def move(stay_id: StayId, body: requests.Move) -> StayView:
     """Move to a free bed on one of your wards, with any open alerts."""
-    current, bed = user().stay(stay_id), _bed(body.camera)
+    user().stay(stay_id)  # before anything is said of the bed
+    bed = _bed(body.camera)
     decide = partial(care.moved, bed=bed, now_ms=now_ms())
-    return stay_view(user().change(current, f"moved to {bed.ward} {bed.label}", decide))
+    return _change(stay_id, f"moved to {bed.ward} {bed.label}", decide, body)
 
 
 @route("POST", "/stays/<stay_id>/withdraw-consent", CLINICIANS)
-def withdraw_consent(stay_id: StayId) -> StayView:
-    """End the stay if need be, and erase its images."""
-    return _change(stay_id, "withdrew consent", partial(care.consent_withdrawn, now_ms=now_ms()))
+def withdraw_consent(stay_id: StayId, body: requests.Action | None = None) -> StayView:
+    """End the stay if need be, and start to erase its images: see `consent.erasing`."""
+    decide = partial(care.consent_withdrawn, now_ms=now_ms())
+    return _change(stay_id, "withdrew consent", decide, body, check_nothing_new)
 
 
 @route("POST", "/stays/<stay_id>/pause", CLINICIANS)
 def pause(stay_id: StayId, body: requests.Pause) -> StayView:
     """Turn the camera off for a while, or on again."""
     action = f"paused for {body.minutes} minutes" if body.minutes else "resumed"
-    return _change(stay_id, action, partial(care.paused, minutes=body.minutes, now_ms=now_ms()))
+    decide = partial(care.paused, minutes=body.minutes, now_ms=now_ms())
+    return _change(stay_id, action, decide, body)
 
 
 @route("POST", "/stays/<stay_id>/settings", SENIORS)
 def settings(stay_id: StayId, body: requests.Settings) -> StayView:
-    """Set the sensitivity and silent mode."""
-    action = f"set {body.sensitivity} sensitivity, silent mode {'on' if body.silent else 'off'}"
-    return _change(stay_id, action, partial(care.adjusted, **dict(body), now_ms=now_ms()))
+    """Set the sensitivity, silent mode or both."""
+    changes = {
+        f"{body.sensitivity} sensitivity": body.sensitivity is not None,
+        f"silent mode {'on' if body.silent else 'off'}": body.silent is not None,
+    }
+    decide = partial(
+        care.adjusted, sensitivity=body.sensitivity, silent=body.silent, now_ms=now_ms()
+    )
+    return _change(stay_id, f"set {', '.join(filter(changes.get, changes))}", decide, body)
 
 
 @route("POST", "/stays/<stay_id>/region", CLINICIANS)
 def region(stay_id: StayId, body: requests.BedRegion) -> StayView:
     """Set the part of the picture in which a face is the patient's."""
-    rounded = {name: round(value, 4) for name, value in body}
-    return _change(
-        stay_id, "drew the bed region", partial(care.with_region, region=Region(**rounded))
-    )
+
+    def decide(stay: Stay) -> Stay:
+        if body.picture_ms is not None:
+            care.check_picture_is_fresh(stay, body.picture_ms, now_ms())
+        sides = (round(side, 4) for side in (body.left, body.top, body.right, body.bottom))
+        return care.with_region(stay, Region(*sides))
+
+    return _change(stay_id, "drew the bed region", decide, body)
 
 
 @route("POST", "/stays/<stay_id>/baseline", CLINICIANS)
-def take_baseline(stay_id: StayId) -> StayView:
+def take_baseline(stay_id: StayId, body: requests.Action | None = None) -> StayView:
     """Ask for a take of the resting face. It appears as the stay's `draft`."""
-    return _change(stay_id, "asked for a baseline", partial(care.baseline_asked, now_ms=now_ms()))
+    decide = partial(care.baseline_asked, now_ms=now_ms())
+    return _change(stay_id, "asked for a baseline", decide, body)
 
 
 @route("POST", "/stays/<stay_id>/baseline/accept", CLINICIANS)
 def accept_baseline(stay_id: StayId, body: requests.Acceptance) -> StayView:
     """Score against the take that was previewed. One that has a `problem` must be `confirmed`."""
-    decide = partial(care.baseline_accepted, asked_ms=body.asked_ms, confirmed=body.confirmed)
+    decide = partial(
+        care.baseline_accepted, asked_ms=body.asked_ms, now_ms=now_ms(), confirmed=body.confirmed
+    )
     action = (
         "confirmed a baseline as how the patient rests" if body.confirmed else "accepted a baseline"
     )
-    return _change(stay_id, action, decide)
+    return _change(stay_id, action, decide, body)
+
+
+@route("POST", "/stays/<stay_id>/baseline/discard", CLINICIANS)
+def discard_draft(stay_id: StayId) -> StayView:
+    """Drop the take that is waiting. The baseline in use stays."""
+    return _change(stay_id, "discarded a take for a baseline", care.draft_discarded)
 
 
 @route("POST", "/stays/<stay_id>/assessments", CLINICIANS)
-def assess(stay_id: StayId, body: requests.NewAssessment) -> StayView:
-    """Record an assessment, which closes the patient's open alerts."""
-    fields = body.model_dump()
+def assess(stay_id: StayId, body: requests.NewAssessment) -> AssessedStay:
+    """Record an assessment, which closes the patient's open alerts and holds the next pain page."""
+    fields = body.model_dump(exclude={"seen"})
     fields["id"] = body.id or secrets.token_hex(8)
-    assessment = care.Assessment(**fields, at_ms=now_ms(), by=user().name)
-    decide = partial(care.assessed, assessment=assessment)
-    return stay_view(user().change(user().stay(stay_id), "assessed", decide, assessment))
+    assessment, ward = Assessment(**fields, at_ms=now_ms(), by=user().name), wiring.ward()
+
+    def decide(stay: Stay) -> Stay:
+        if (body.alert_number or 0) > stay.alerts_opened:
+            raise StayError(f"this stay has no alert {body.alert_number}")
+        named = ward.alert(stay, body.alert_number) if body.alert_number else None
+        if saved := ward.history.assessment(stay, assessment.id):
+            return corrected(stay, saved, assessment, named)
+        check_nothing_new(stay, body.facts)
+        return assessed(stay, assessment, named, saw_all=body.seen is not None)
+
+    stay = user().change(user().stay(stay_id), None, decide)
+    stored = ward.history.assessment(stay, assessment.id)
+    assert stored
+    return AssessedStay(**dict(stay_view(stay)), assessment=stored)
 
 
-def _change(stay_id: str, action: str, decide: Callable[[Stay], Stay]) -> StayView:
-    return stay_view(user().change(user().stay(stay_id), action, decide))
+def _change(
+    stay_id: str,
+    action: str,
+    decide: Callable[[Stay], Stay],
+    body: requests.Action | None = None,
+    check: Callable[[Stay, Seen | None], None] = check_same_bed,
+) -> StayView:
+    def if_as_seen(stay: Stay) -> Stay:
+        check(stay, body.facts if body else None)
+        return decide(stay)
+
+    return stay_view(user().change(user().stay(stay_id), action, if_as_seen))
 
 
 def _bed(camera: str) -> Bed:

@@ -7,10 +7,12 @@ from pydantic import BaseModel, ConfigDict
 
 from painwatch.clock import now_ms
 from painwatch.monitor.alerts import LADDER, Alert, Cause, Ending, Role
-from painwatch.monitor.board import State, state_of
-from painwatch.monitor.care import Assessment
+from painwatch.monitor.assessments import Assessment
+from painwatch.monitor.board import State, UnseenBecause, state_of, watch_of, why_unseen
 from painwatch.monitor.minutes import HOUR_MS, MINUTE_MS, Minute, Pulse, Totals, binned
+from painwatch.monitor.paging import is_still_true
 from painwatch.monitor.rule import Sensitivity
+from painwatch.monitor.staleness import Seen
 from painwatch.monitor.stays import Bed, Consent, Span, Stay, Take
 from painwatch.region import Region
 from painwatch.status import Status
@@ -18,6 +20,17 @@ from painwatch_functions import wiring
 
 _TO_ACCEPT_MS = 10 * MINUTE_MS  # after which frames scored without the baseline mean it is unusable
 TREND_BINS, TREND_BIN_MS = 30, 2 * MINUTE_MS
+
+
+class DoseView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    at_ms: int | None
+    by: str
+    given: str
+    due_ms: int
+    counts_from_ms: int  # an assessment from then on is its reassessment
 
 
 class AlertView(BaseModel):
@@ -33,18 +46,29 @@ class AlertView(BaseModel):
     last_seen_ms: int
     late: bool
     waiting: bool
-    paged_ms: int | None
+    doses: list[DoseView]
+    held_until_ms: int | None = None
+    page_pending: bool = False  # called for, and not yet sent
+    paged_ms: int | None  # of the last page that was sent
     paged_up_to: Role | None = None
     acknowledged_ms: int | None
     acknowledged_by: str | None
     snoozed_until_ms: int | None
+    snoozed_by: str | None
     closed_ms: int | None
     ending: Ending | None
 
     @classmethod
-    def of(cls, alert: Alert) -> Self:
-        reached = LADDER[alert.rung] if alert.step else None
-        return cls.model_validate(alert).model_copy(update={"paged_up_to": reached})
+    def of(cls, alert: Alert, stay: Stay | None = None) -> Self:
+        """`stay` is needed for an alert that may be open."""
+        view = cls.model_validate(alert)
+        view.paged_up_to = LADDER[alert.paged_rung] if alert.paged_step else None
+        if stay and alert.closed_ms is None:
+            hold = stay.hold if alert.held else None
+            view.held_until_ms = hold.until_ms if hold else None
+            unsent = alert.step > alert.paged_step
+            view.page_pending = unsent and is_still_true(stay, alert, now_ms())
+        return view
 
 
 class Series(BaseModel):
@@ -54,6 +78,7 @@ class Series(BaseModel):
     bin_ms: int
     admitted_ms: int
     discharged_ms: int | None
+    pauses: list[Span]
     frames: list[int]
     seen_s: list[int]
     pain_s: list[int]
@@ -70,6 +95,7 @@ class Series(BaseModel):
             bin_ms=bin_ms,
             admitted_ms=stay.admitted_ms,
             discharged_ms=stay.discharged_ms,
+            pauses=[p for p in stay.pauses if p.start_ms <= until_ms and start_ms < p.end_ms],
             **columns,
         )
 
@@ -79,7 +105,13 @@ class Summary(BaseModel):
 
     id: str
     state: State
+    watch: State  # what the state would be with no alert open
+    unseen_because: UnseenBecause | None
+    seen: Seen  # to send back with an action
     silent: bool
+    held_until_ms: int | None
+    judged_wrong: int  # alerts in a row
+    doses: list[DoseView]  # whose timers run
     paused_until_ms: int | None
     reassess_ms: int | None
     needs_baseline: bool
@@ -100,21 +132,34 @@ class Summary(BaseModel):
             and not pulse.with_baseline
             and pulse.frame_ms > baseline.asked_ms + _TO_ACCEPT_MS
         )
+        watch, hold = watch_of(stay, pulse, minutes, at_ms), stay.hold_at(at_ms)
+        why = why_unseen(stay, pulse, minutes, at_ms) if watch is State.UNSEEN else None
         return cls(
             id=stay.id,
-            state=state_of(stay, pulse, minutes, at_ms),
+            state=state_of(stay, watch),
+            watch=watch,
+            unseen_because=why,
+            seen=Seen.of(stay),
+            held_until_ms=hold.until_ms if hold else None,
+            judged_wrong=len(stay.hold.judged_wrong) if stay.hold else 0,
+            doses=list(map(DoseView.model_validate, stay.doses)),
             silent=stay.silent,
             paused_until_ms=pause.end_ms if pause else None,
             reassess_ms=stay.reassess_ms,
             needs_baseline=bool(baseline is None or unused),
-            alerts=[AlertView.of(alert) for alert in stay.alerts],
+            alerts=[AlertView.of(alert, stay) for alert in stay.alerts],
             last_frame_ms=pulse.frame_ms or None,
-            last_seen_ms=pulse.seen_ms or None,
+            last_seen_ms=pulse.last_scored_ms or None,
             last_status=pulse.status if pulse.frame_ms else None,
             last_reason=pulse.reason,
             seen_share=seen_share(stay, sum(trend.seen_s), trend.start_ms, at_ms),
             trend=trend,
         )
+
+    def hide_what_was_given(self) -> None:
+        """From a wall screen: it is a clinician's own text about the patient."""
+        for dose in (*self.doses, *(dose for alert in self.alerts for dose in alert.doses)):
+            dose.given = ""
 
 
 class Move(BaseModel):
@@ -160,11 +205,13 @@ def stay_view(stay: Stay) -> StayView:
         **dict(Summary.of(stay, pulse, minutes, at_ms)),
         **{name: getattr(stay, name) for name in _OF_STAY},
         **{name: getattr(stay.placement, name) for name in ("region", "baseline", "draft")},
-        moves=[
-            Move(at_ms=placement.start_ms, bed=placement.bed) for placement in stay.placements[1:]
-        ],
+        moves=moves_of(stay),
         now_ms=at_ms,
     )
+
+
+def moves_of(stay: Stay) -> list[Move]:
+    return [Move(at_ms=placement.start_ms, bed=placement.bed) for placement in stay.placements[1:]]
 
 
 def seen_share(stay: Stay, seen_s: int, since_ms: int, until_ms: int) -> float:

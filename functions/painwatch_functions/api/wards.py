@@ -5,17 +5,19 @@ from itertools import islice
 from pydantic import BaseModel
 
 from painwatch.clock import now_ms
-from painwatch.monitor.alerts import Role
+from painwatch.monitor.alerts import Alert, Role
+from painwatch.monitor.assessments import Assessment
 from painwatch.monitor.board import State
 from painwatch.monitor.minutes import HOUR_MS, totals
 from painwatch.monitor.stays import Bed, Stay
 from painwatch_functions import wiring
 from painwatch_functions.api.access import CLINICIANS, EVERYONE
-from painwatch_functions.api.requests import Cursor, Hours, Ward
+from painwatch_functions.api.requests import Cursor, Hours, Search, Ward
 from painwatch_functions.api.routing import route, user
-from painwatch_functions.api.views import Events, Series, Summary, seen_share
+from painwatch_functions.api.views import Events, Move, Series, Summary, moves_of, seen_share
 
-_BOARD_PAGE, _HANDOVER_PAGE, _DISCHARGES_PAGE, _HANDOVER_EVENTS = 100, 10, 25, 100
+_BOARD_PAGE, _HANDOVER_PAGE, _DISCHARGES_PAGE, _HANDOVER_TECHNICAL = 100, 10, 25, 5
+_SEARCHED_PAGE = 500  # discharges that one request looks through
 
 
 class Me(BaseModel):
@@ -43,7 +45,10 @@ class Shift(BaseModel):
     seen_share: float
     pain_s: int
     series: Series
-    events: Events
+    events: Events  # all of the patient's, and the newest few of the camera's
+    technical_count: int
+    last_assessment: Assessment | None  # however old
+    moves: list[Move]
 
 
 class Handover(BaseModel):
@@ -57,6 +62,7 @@ class Discharge(BaseModel):
     bed: Bed
     patient: str
     discharged_ms: int | None
+    withdrawn_ms: int | None
 
 
 class Discharges(BaseModel):
@@ -79,6 +85,8 @@ def board(ward: Ward, cursor: Cursor = None) -> Board:
     rows = []
     for bed, stay in beds:
         summary = Summary.of(stay, *latest[stay.id], at_ms) if stay else None
+        if summary and not user().roles & CLINICIANS:
+            summary.hide_what_was_given()
         rank = (summary.state if summary else State.EMPTY).rank
         rows.append(BoardBed(bed=bed, rank=rank, stay=summary))
     return Board(now_ms=at_ms, beds=sorted(rows, key=lambda row: row.rank), cursor=cursor)
@@ -91,10 +99,15 @@ def handover(ward: Ward, hours: Hours = 12, cursor: Cursor = None) -> Handover:
     stays, at_ms = [stay for _, stay in beds if stay], now_ms()
     since_ms = at_ms - hours * HOUR_MS
     latest = wiring.readings().latest([stay.id for stay in stays], since_ms, at_ms)
-    shifts = []
+    shifts, history = [], wiring.ward().history
     for stay in stays:
         pulse, minutes = latest[stay.id]
-        events = wiring.ward().history.events(stay.id, since_ms, None, _HANDOVER_EVENTS)
+        events = list(history.events_since(stay.id, since_ms))
+        technical = [e for e in events if isinstance(e, Alert) and e.cause.is_technical]
+        left_out = set(technical[_HANDOVER_TECHNICAL:])
+        last = next((event for event in events if isinstance(event, Assessment)), None)
+        if last is None and stay.assessment_id:
+            last = history.assessment(stay, stay.assessment_id)
         shift = Shift(
             bed=stay.bed,
             patient=stay.patient,
@@ -102,19 +115,34 @@ def handover(ward: Ward, hours: Hours = 12, cursor: Cursor = None) -> Handover:
             seen_share=seen_share(stay, totals(minutes).seen_s, since_ms, at_ms),
             pain_s=totals(minutes).pain_s,
             series=Series.of(stay, minutes, at_ms, hours * HOUR_MS // 60, 60),
-            events=Events.of(*events),
+            events=Events.of([event for event in events if event not in left_out], None),
+            technical_count=len(technical),
+            last_assessment=last,
+            moves=[move for move in moves_of(stay) if move.at_ms >= since_ms],
         )
         shifts.append(shift)
     return Handover(now_ms=at_ms, beds=shifts, cursor=cursor)
 
 
 @route("GET", "/wards/<ward>/discharges", CLINICIANS)
-def discharges(ward: Ward, cursor: Cursor = None) -> Discharges:
-    """Stays that ended on this ward, newest first."""
+def discharges(ward: Ward, cursor: Cursor = None, search: Search = "") -> Discharges:
+    """Stays that ended on this ward, newest first. A searched page can be empty and have more."""
     user().check_ward(ward)
-    ids, cursor = wiring.ward().history.discharges(ward, cursor, _DISCHARGES_PAGE)
+    wanted = search.strip().casefold()
+    size = _SEARCHED_PAGE if wanted else _DISCHARGES_PAGE
+    ids, cursor = wiring.ward().history.discharges(ward, cursor, size)
     stays = wiring.ward().stays(ids)
-    rows = [Discharge.model_validate(stays[stay_id], from_attributes=True) for stay_id in ids]
+    rows = [
+        Discharge(
+            id=stay.id,
+            bed=stay.bed,
+            patient=stay.patient,
+            discharged_ms=stay.discharged_ms,
+            withdrawn_ms=stay.consent.withdrawn_ms,
+        )
+        for stay in map(stays.__getitem__, ids)
+        if wanted in stay.patient.casefold() or wanted in stay.bed.label.casefold()
+    ]
     return Discharges(stays=rows, cursor=cursor)
 
 

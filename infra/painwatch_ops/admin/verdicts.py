@@ -8,7 +8,7 @@ from pathlib import Path
 from painwatch.errors import PainwatchError
 from painwatch.monitor.stays import Stay
 from painwatch.store.history import Evidence
-from painwatch.store.pictures import baseline_keys, evidence_key
+from painwatch.store.pictures import baseline_keys, evidence_key, retired_key
 from painwatch_ops.deploy.stack import Stack
 from painwatch_training.datasets.manifest import MANIFEST_NAME
 
@@ -47,4 +47,5 @@ def _labelled(
         for frame in evidence.frames if evidence else ():
             yield evidence_key(stay.id, number, frame.at_ms), was_right, False
     for take in filter(None, (placement.baseline for placement in stay.placements)):
-        yield from ((key, False, True) for key in baseline_keys(stay.id, take))
+        for key in baseline_keys(stay.id, take):  # only one of the two places holds it
+            yield from ((key, False, True), (retired_key(key), False, True))

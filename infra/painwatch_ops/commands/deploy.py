@@ -9,6 +9,7 @@ from pathlib import Path
 from painwatch.errors import PainwatchError
 from painwatch.model.bundle import STARTER, load_bundle
 from painwatch.model.folder import ELM
+from painwatch.services.erasure import retire_old_baselines
 from painwatch_ops.admin.models import promote
 from painwatch_ops.deploy import changes
 from painwatch_ops.deploy.package import MAX_FUNCTION_MIB, Package, build_package
@@ -71,6 +72,7 @@ def _deploy(args: Namespace, package: Package) -> str | None:
     stack = Stack(args.stack)
     if stack.shelf.pointer(ELM).current is None:
         _say(f"Serving the starter model, {promote(stack.shelf, 'starter')[0]}.")
+    retire_old_baselines(stack.ward, stack.bucket)
     option = "" if args.stack == "painwatch" else f" --stack {args.stack}"
     _say(_NEXT_STEPS.format(url=stack.outputs["DashboardUrl"], stack=option))
     return stack.outputs["DashboardUrl"]

@@ -1,13 +1,13 @@
 """What `doctor` looks at. Each check yields findings, and each problem says how to fix it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from painwatch.clock import now_ms
 from painwatch.errors import BundleError, NotFoundError
 from painwatch.model.folder import ELM, LSTM
 from painwatch.monitor.alerts import LADDER
-from painwatch.monitor.board import State, state_of
+from painwatch.monitor.board import State, watch_of
 from painwatch.services.serving import load_registered
 from painwatch.store.aws import client
 from painwatch_ops.admin.users import Users
@@ -142,10 +142,7 @@ def dead_letters(stack: Stack) -> Iterator[Finding]:
 def _is_silent(stack: Stack, stay_id: str) -> bool:
     at_ms = now_ms()
     pulse, _ = stack.readings.latest([stay_id], at_ms, at_ms)[stay_id]
-    # Without its alerts, which would outrank the camera's state.
-    return (
-        state_of(replace(stack.ward.stay(stay_id), alerts=()), pulse, [], at_ms) is State.NO_SIGNAL
-    )
+    return watch_of(stack.ward.stay(stay_id), pulse, [], at_ms) is State.NO_SIGNAL
 
 
 CHECKS: tuple[Callable[[Stack], Iterator[Finding]], ...] = (

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from painwatch.monitor.assessments import Dose
+from painwatch.monitor.rule import Severity
+
 
 class Role(StrEnum):
     VIEWER = "viewer"  # a wall screen: the board and nothing else
@@ -26,6 +29,11 @@ class Cause(StrEnum):
         return self not in (Cause.PAIN, Cause.REASSESS)
 
     @property
+    def first_rung(self) -> int:
+        """A camera is the charge nurse's business too."""
+        return int(self.is_technical)
+
+    @property
     def kind(self) -> str:
         return "technical" if self.is_technical else self.value
 
@@ -34,6 +42,7 @@ class Ending(StrEnum):
     ASSESSED = "assessed"
     QUIET = "quiet"
     RECOVERED = "recovered"
+    BASELINE = "baseline"  # a held alert, once the face is confirmed to be at rest
     MOVED = "moved"
     DISCHARGED = "discharged"
 
@@ -46,14 +55,24 @@ class Alert:
     opened_ms: int
     first_seen_ms: int
     last_seen_ms: int
+    extended_ms: int | None = None  # when readings last added to that span
+    severity: Severity | None = None  # of pain
+    doses: tuple[Dose, ...] = ()  # that a reassessment is for
     late: bool = False
-    step: int = 0  # how many times it has paged; each step is one notice
-    rung: int = 0  # how far up the ladder the last page went
+    held: bool = False  # its first page waits for the end of the stay's hold
+    # The last page that the rules called for: its number, how far up the ladder, and when.
+    step: int = 0
+    rung: int = 0
+    called_ms: int | None = None
+    # The last page that was really sent.
+    paged_step: int = 0
+    paged_rung: int = 0
     paged_ms: int | None = None
     waiting: bool = True  # for an acknowledgement, of the opening or of a later page
     acknowledged_ms: int | None = None
     acknowledged_by: str | None = None
     snoozed_until_ms: int | None = None
+    snoozed_by: str | None = None
     closed_ms: int | None = None
     ending: Ending | None = None
 

@@ -1,32 +1,18 @@
 """What clinicians do to a stay. Each returns the stay as it should be, or says why it cannot."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from painwatch.errors import StayError
 from painwatch.monitor.alerts import Alert, Cause, Ending
 from painwatch.monitor.minutes import MINUTE_MS
-from painwatch.monitor.paging import acknowledged, closed, paged
-from painwatch.monitor.rule import Sensitivity
+from painwatch.monitor.paging import closed, paged
+from painwatch.monitor.rule import WINDOW_MS, Sensitivity
 from painwatch.monitor.stays import Bed, Consent, Placement, Span, Stay, Take
 from painwatch.monitor.timers import SILENT_AFTER_MS
 from painwatch.region import Region
 
 MAX_PAUSES, MAX_MOVES = 2000, 100  # they keep the stay within DynamoDB's item size
-
-
-@dataclass(frozen=True, kw_only=True)
-class Assessment:
-    id: str  # chosen by the sender, so that a repeated request is recognised
-    at_ms: int
-    by: str
-    scale: str  # "self-report" or "painad"; both run from 0 to 10
-    score: int
-    alert_number: int | None = None
-    alert_was_right: bool | None = None
-    note: str = ""
-    given: str = ""  # the intervention, if there was one
-    reassess_minutes: int = 30
-    hold_minutes: int = 0  # new pain opens an alert at once, and pages only after this
+PICTURE_LIFE_MS = 10 * MINUTE_MS  # for drawing a region on
 
 
 def admitted(stay_id: str, bed: Bed, patient: str, consent: Consent, now_ms: int) -> Stay:
@@ -41,11 +27,12 @@ def admitted(stay_id: str, bed: Bed, patient: str, consent: Consent, now_ms: int
 
 def discharged(stay: Stay, now_ms: int) -> Stay:
     stay = closed(_left_bed(stay, now_ms), Cause, Ending.DISCHARGED, now_ms)
-    return replace(stay, reassess_ms=None)
+    return replace(stay, doses=())
 
 
 def moved(stay: Stay, bed: Bed, now_ms: int) -> Stay:
-    """The patient's alerts go along. The region, the baseline and the camera's alerts do not."""
+    """The patient's alerts go along. The camera's alerts, the region and the baseline do not, and
+    nor does a hold, which was judged on the old camera's scores."""
     if bed.camera == stay.bed.camera:
         raise StayError("the patient is in that bed already")
     if len(stay.placements) > MAX_MOVES:
@@ -53,7 +40,8 @@ def moved(stay: Stay, bed: Bed, now_ms: int) -> Stay:
     new_ward, stay = bed.ward != stay.bed.ward, _left_bed(stay, now_ms)
     arrival = Placement(bed=bed, start_ms=stay.placement.end_ms)
     stay = closed(stay, (cause for cause in Cause if cause.is_technical), Ending.MOVED, now_ms)
-    stay = replace(stay, placements=(*stay.placements, arrival), check_ms=now_ms + SILENT_AFTER_MS)
+    stay = replace(stay, placements=(*stay.placements, arrival), hold=None)
+    stay = replace(stay, check_ms=now_ms + SILENT_AFTER_MS)
     return _page_waiting(stay, now_ms) if new_ward else stay
 
 
@@ -63,14 +51,22 @@ def consent_withdrawn(stay: Stay, now_ms: int) -> Stay:
     stay = discharged(stay, now_ms) if stay.discharged_ms is None else stay
     return replace(
         stay,
-        consent=replace(stay.consent, training=False, withdrawn_ms=now_ms),
+        consent=replace(stay.consent, training=False, withdrawn_ms=now_ms, erasing=True),
         placements=tuple(replace(p, baseline=None, draft=None) for p in stay.placements),
     )
 
 
+def images_erased(stay: Stay) -> Stay:
+    return replace(stay, consent=replace(stay.consent, erasing=False))
+
+
+def renamed(stay: Stay, patient: str) -> Stay:
+    return replace(stay, patient=patient)
+
+
 def paused(stay: Stay, minutes: int, now_ms: int) -> Stay:
     """For that long from now, whether or not a pause is running. 0 minutes resumes."""
-    _check_active(stay)
+    stay.check_active()
     running, end_ms = stay.pause_at(now_ms), now_ms + minutes * MINUTE_MS
     if running:
         pauses = tuple(
@@ -85,19 +81,28 @@ def paused(stay: Stay, minutes: int, now_ms: int) -> Stay:
     return replace(stay, pauses=pauses, check_ms=end_ms + SILENT_AFTER_MS)
 
 
-def adjusted(stay: Stay, sensitivity: Sensitivity, silent: bool, now_ms: int) -> Stay:
-    _check_active(stay)
-    after = replace(stay, sensitivity=sensitivity, silent=silent)
+def adjusted(stay: Stay, sensitivity: Sensitivity | None, silent: bool | None, now_ms: int) -> Stay:
+    """None leaves a setting as it is."""
+    stay.check_active()
+    silent = stay.silent if silent is None else silent
+    after = replace(stay, sensitivity=sensitivity or stay.sensitivity, silent=silent)
     return _page_waiting(after, now_ms) if stay.silent and not silent else after
 
 
 def with_region(stay: Stay, region: Region) -> Stay:
-    _check_active(stay)
+    stay.check_active()
     return stay.with_placement(replace(stay.placement, region=region))
 
 
+def check_picture_is_fresh(stay: Stay, picture_ms: int, now_ms: int) -> None:
+    if picture_ms < stay.placement.start_ms:
+        raise StayError("that picture is of another bed; draw the region on a new one")
+    if now_ms - picture_ms > PICTURE_LIFE_MS:
+        raise StayError("that picture is over 10 minutes old; draw the region on a new one")
+
+
 def baseline_asked(stay: Stay, now_ms: int) -> Stay:
-    _check_active(stay)
+    stay.check_active()
     if stay.pause_at(now_ms):
         raise StayError("the camera is paused; resume it first")
     return stay.with_placement(replace(stay.placement, draft=Take(asked_ms=now_ms)))
@@ -110,8 +115,12 @@ def baseline_taken(stay: Stay, take: Take) -> Stay:
     return stay.with_placement(replace(stay.placement, draft=take))
 
 
-def baseline_accepted(stay: Stay, asked_ms: int, confirmed: bool = False) -> Stay:
-    _check_active(stay)
+def draft_discarded(stay: Stay) -> Stay:
+    return stay.with_placement(replace(stay.placement, draft=None))
+
+
+def baseline_accepted(stay: Stay, asked_ms: int, now_ms: int, confirmed: bool = False) -> Stay:
+    stay.check_active()
     draft, baseline = stay.placement.draft, stay.placement.baseline
     if baseline and baseline.asked_ms == asked_ms:
         return stay
@@ -119,56 +128,44 @@ def baseline_accepted(stay: Stay, asked_ms: int, confirmed: bool = False) -> Sta
         raise StayError("that take has no usable pictures, or a newer one has replaced it")
     if draft.looks_pained and not confirmed:
         raise StayError("the face looks pained; retake it, or confirm that this is how they rest")
-    return stay.with_placement(replace(stay.placement, baseline=draft, draft=None))
+    stay = stay.with_placement(replace(stay.placement, baseline=draft, draft=None))
+    if stay.hold is None or not stay.hold.judged_wrong:
+        return stay
+    # The false flags should now stop, so the long hold would only hide real pain.
+    if (alert := stay.alert_for(Cause.PAIN)) and alert.held:
+        stay = closed(stay, [Cause.PAIN], Ending.BASELINE, now_ms)
+    # Nor may they page from the uploads that were scored before this.
+    scored_without = Span(max(now_ms - WINDOW_MS, stay.placement.start_ms), now_ms)
+    return replace(stay, hold=None, covered=(*stay.covered, scored_without))
 
 
 def alert_acknowledged(stay: Stay, number: int, by: str, now_ms: int) -> Stay:
+    """The first person to say that they are going stays on the record."""
     alert = _open_alert(stay, number)
-    return stay.with_alert(acknowledged(alert, by, now_ms)) if alert.waiting else stay
-
-
-def alert_snoozed(stay: Stay, number: int, minutes: int, by: str, now_ms: int) -> Stay:
-    alert = acknowledged(_open_alert(stay, number), by, now_ms)
-    if alert.cause.is_technical:
-        raise StayError("a technical alert pages only once, so there is nothing to snooze")
-    return stay.with_alert(replace(alert, snoozed_until_ms=now_ms + minutes * MINUTE_MS))
-
-
-def assessed(stay: Stay, assessment: Assessment) -> Stay:
-    if assessment.id == stay.assessment_id:
+    if not alert.waiting:
         return stay
-    _check_active(stay)
-    if (assessment.alert_number or 0) > stay.alerts_opened:
-        raise StayError(f"this stay has no alert {assessment.alert_number}")
-    at_ms = max(assessment.at_ms, stay.assessed_ms or 0)
-    # An earlier dose's timer runs on, unless this assessment starts another.
-    reassess_ms = at_ms + assessment.reassess_minutes * MINUTE_MS
-    return replace(
-        closed(stay, (Cause.PAIN, Cause.REASSESS), Ending.ASSESSED, at_ms),
-        assessed_ms=at_ms,
-        assessed_by=assessment.by,
-        assessment_id=assessment.id,
-        covered=(),
-        reassess_ms=reassess_ms if assessment.given else _unless_near(stay.reassess_ms, at_ms),
-        hold_pages_until_ms=at_ms + assessment.hold_minutes * MINUTE_MS,
+    return stay.with_alert(
+        replace(alert, waiting=False, acknowledged_ms=now_ms, acknowledged_by=by)
     )
 
 
-def _unless_near(reassess_ms: int | None, now_ms: int) -> int | None:
-    """An assessment in a timer's last ten minutes is the reassessment."""
-    return reassess_ms if reassess_ms and reassess_ms - now_ms > 10 * MINUTE_MS else None
+def alert_snoozed(stay: Stay, number: int, minutes: int, by: str, now_ms: int) -> Stay:
+    stay, until_ms = alert_acknowledged(stay, number, by, now_ms), now_ms + minutes * MINUTE_MS
+    return stay.with_alert(
+        replace(_open_alert(stay, number), snoozed_until_ms=until_ms, snoozed_by=by)
+    )
 
 
 def _left_bed(stay: Stay, now_ms: int) -> Stay:
-    _check_active(stay)
+    stay.check_active()
     end_ms = max(now_ms, stay.placement.start_ms)  # two functions' clocks may differ a little
     return stay.with_placement(replace(stay.placement, end_ms=end_ms, draft=None))
 
 
 def _page_waiting(stay: Stay, now_ms: int) -> Stay:
-    for alert in stay.alerts:
-        if alert.waiting and alert.closed_ms is None:
-            stay = paged(stay, alert, now_ms, max(alert.rung, int(alert.cause.is_technical)))
+    for alert in filter(None, map(stay.alert_for, (Cause.PAIN, Cause.REASSESS))):
+        if alert.waiting and not (alert.held and stay.hold_at(now_ms)):
+            stay = paged(stay, alert, now_ms, alert.rung)
     return stay
 
 
@@ -177,8 +174,3 @@ def _open_alert(stay: Stay, number: int) -> Alert:
         if alert.number == number:
             return alert
     raise StayError("that alert has closed")
-
-
-def _check_active(stay: Stay) -> None:
-    if stay.discharged_ms is not None:
-        raise StayError("the stay has ended")

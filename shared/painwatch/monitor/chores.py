@@ -17,6 +17,7 @@ class Task(StrEnum):
     EVIDENCE = "evidence"  # keep the frames that raised an alert
     REVIEW = "review"  # add the attention-LSTM's second opinion
     BASELINE = "baseline"
+    RETIRE = "retire"  # the baselines of a stay that has ended
     ERASE = "erase"
 
 
@@ -54,6 +55,8 @@ def chores_for(before: Stay | None, after: Stay) -> Iterator[Chore]:
         yield chore(Task.BASELINE, change)
     if before and before.consent.withdrawn_ms != after.consent.withdrawn_ms:
         yield chore(Task.ERASE, change)
+    elif before and before.discharged_ms != after.discharged_ms:
+        yield chore(Task.RETIRE, change)
 
 
 def _spans(stay: Stay, camera: str) -> list[object]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from painwatch.monitor.rule import Reading, counted_ms
+from painwatch.monitor.rule import Reading, count_seconds
 from painwatch.status import Status
 
 MINUTE_MS, HOUR_MS = 60_000, 3_600_000
@@ -25,8 +25,13 @@ class Pulse:
     reason: str | None = None
     source: str = ""  # the upload that holds it
     with_baseline: bool = False
-    seen_ms: int = 0  # of the newest scored frame
-    due_ms: int | None = None  # when the watchdog will hear of this bed, unless a face is seen
+    scored_ms: int = 0  # of the newest scored frame, unless `seen_ms` is newer
+    seen_ms: int = 0  # of the newest at which enough had been seen for the rule to fire
+    due_ms: int | None = None  # when the watchdog will hear of this bed, unless that moves on
+
+    @property
+    def last_scored_ms(self) -> int:
+        return max(self.scored_ms, self.seen_ms)
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,12 @@ class Totals:
     pain_s: int
 
 
-def summarise_minute(start_ms: int, readings: Iterable[Reading], fps: float) -> Minute:
+def summarise_minute(start_ms: int, readings: Iterable[Reading]) -> Minute:
     inside = [r for r in readings if 0 <= r.captured_ms - start_ms < MINUTE_MS]
     scored = {r.captured_ms: p for r in inside if (p := r.score.pain_probability) is not None}
-    seen_s, pain_s = (
-        min(round(sum(counted_ms(times, fps).values()) / 1000), 60)
-        for times in (scored, [r.captured_ms for r in inside if r.score.pain])
-    )
+    seconds = count_seconds(inside)
+    seen_s = min(round(sum(second.seen_ms for second in seconds) / 1000), 60)
+    pain_s = min(round(sum(second.pain_ms for second in seconds) / 1000), 60)
     mean = sum(scored.values()) / max(len(scored), 1)
     return Minute(start_ms, min(len(inside), 9999), seen_s, pain_s, min(round(100 * mean), 99))
 

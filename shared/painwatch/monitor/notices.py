@@ -7,7 +7,7 @@ from painwatch.monitor.stays import Bed
 
 _TECHNICAL = {
     Cause.SILENT: "One or more cameras have stopped sending.",
-    Cause.UNSEEN: "One or more patients' faces cannot be seen.",
+    Cause.UNSEEN: "One or more patients' faces cannot be seen well enough.",
     Cause.CLOCK: "A camera's clock is wrong: nothing is scored.",
 }
 
@@ -30,8 +30,8 @@ def notice_for(alert: Alert, bed: Bed, dashboard_url: str, name_bed: bool = Fals
     else:
         subject = f"please {'assess' if alert.cause is Cause.PAIN else 'reassess'} a patient"
         text = f"{subject.capitalize()}{f' in {bed.label}' if name_bed else ''}."
-        if lead := _lead(alert):
-            subject, text = f"{subject} ({lead.lower()})", f"{lead}: {text}"
+    if lead := _lead(alert):
+        subject, text = f"{subject} ({lead.lower()})", f"{lead}: {text}"
     return Notice(
         id=f"{alert.id}/{alert.step}",
         subject=f"painwatch: {subject}",
@@ -48,7 +48,7 @@ def trial_notice(notice_id: str, ward: str, roles: tuple[Role, ...], dashboard_u
 
 
 def _lead(alert: Alert) -> str:
-    if alert.rung:
+    if alert.rung > alert.cause.first_rung:
         return "Not yet acknowledged"
     if alert.step > 1:
         return "Still open"

@@ -1,14 +1,15 @@
-"""The alert rule: 12 pain-seconds within any 60 seconds."""
+"""The alert rule: 12 pain-seconds within any 60 seconds, at whatever rate frames arrive."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import groupby, pairwise
 
 from painwatch.score import Score
 
 WINDOW_MS = 60_000
+LONGEST_FRAME_S = 5  # any longer, and two frames would open an alert
 
 
 class Sensitivity(StrEnum):
@@ -28,46 +29,112 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Second:
+    """A second of the clock that has frames, and how long they count for."""
+
+    start_ms: int
+    seen: tuple[Reading, ...]  # the scored frames
+    seen_ms: int
+    flagged: tuple[Reading, ...]
+    pain_ms: int
+
+
+@dataclass(frozen=True)
+class Severity:
+    pain_s: int  # in the worst 60 seconds
+    probability: float  # the highest mean over a window's flagged frames
+
+    def or_worse(self, other: "Severity | None") -> "Severity":
+        other = other or self
+        return Severity(max(self.pain_s, other.pain_s), max(self.probability, other.probability))
+
+
+@dataclass(frozen=True)
 class Episode:
     """The span of all the windows that qualify."""
 
     first_pain_ms: int
+    met_ms: int  # when the rule was first met
     last_pain_ms: int
+    severity: Severity
 
 
-def counted_ms(times_ms: Iterable[int], fps: float) -> dict[int, int]:
-    """How long these frames count for, in each slot that has any, oldest first.
+def count_seconds(readings: Iterable[Reading]) -> list[Second]:
+    """The frames of one second share it, so neither a duplicate nor one odd frame in a fast stream
+    is a second of pain. Slower frames count until the next, so they need no more pain."""
+    by_time = sorted({reading.captured_ms: reading for reading in readings}.items())
+    groups = {
+        second: [reading for _, reading in pairs]
+        for second, pairs in groupby(by_time, key=lambda pair: pair[0] // 1000)
+    }
+    seconds = []
+    for (second, frames), length_s in zip(groups.items(), _lengths_s(list(groups)), strict=True):
+        seen = tuple(frame for frame in frames if frame.score.pain is not None)
+        flagged = tuple(frame for frame in seen if frame.score.pain)
+        seen_ms, pain_ms = (
+            math.ceil(1000 * length_s * len(part) / len(frames)) for part in (seen, flagged)
+        )
+        seconds.append(Second(1000 * second, seen, seen_ms, flagged, pain_ms))
+    return seconds
 
-    A frame stands for 1/fps seconds, and a slot (a second, or the gap between slower frames)
-    never counts for more than its length. So neither a duplicate nor one odd frame in a fast
-    stream is a second of pain, and a slow camera needs no more pain than a fast one.
-    """
-    frame_ms, slot_ms = math.ceil(1000 / fps), _slot_ms(fps)
-    frames_in = Counter(time // slot_ms for time in sorted(set(times_ms)))
-    return {slot: min(count * frame_ms, slot_ms) for slot, count in frames_in.items()}
 
-
-def find_episode(
-    pain_times_ms: Iterable[int], fps: float, sensitivity: Sensitivity = Sensitivity.NORMAL
-) -> Episode | None:
-    """Test every window over these capture times. More times can only widen the result."""
-    times, slot_ms = sorted(pain_times_ms), _slot_ms(fps)
-    slots = list(counted_ms(times, fps).items())
-    first_slot = last_slot = None
-    oldest = pain_ms = 0
-    for slot, slot_pain_ms in slots:
-        pain_ms += slot_pain_ms
-        while (slot + 1 - slots[oldest][0]) * slot_ms > WINDOW_MS:
-            pain_ms -= slots[oldest][1]
-            oldest += 1
-        if pain_ms >= 1000 * PAIN_TO_OPEN_S[sensitivity]:
-            first_slot = slots[oldest][0] if first_slot is None else first_slot
-            last_slot = slot
-    if first_slot is None or last_slot is None:
+def find_episode(seconds: Sequence[Second], sensitivity: Sensitivity) -> Episode | None:
+    painful = [second for second in seconds if second.flagged]
+    windows = _window_sums(painful, [second.pain_ms for second in painful])
+    weighted = _window_sums(painful, [s.pain_ms * _mean_probability(s) for s in painful])
+    met = [
+        (first, last, pain_ms, weighted_ms / pain_ms)
+        for (first, last, pain_ms), (_, _, weighted_ms) in zip(windows, weighted, strict=True)
+        if pain_ms >= 1000 * PAIN_TO_OPEN_S[sensitivity]
+    ]
+    if not met:
         return None
-    inside = [time for time in times if first_slot <= time // slot_ms <= last_slot]
-    return Episode(inside[0], inside[-1])
+    firsts, lasts, pains_ms, probabilities = zip(*met, strict=True)
+    return Episode(
+        first_pain_ms=firsts[0].flagged[0].captured_ms,
+        met_ms=lasts[0].flagged[-1].captured_ms,
+        last_pain_ms=lasts[-1].flagged[-1].captured_ms,
+        severity=Severity(min(round(max(pains_ms) / 1000), 60), round(max(probabilities), 2)),
+    )
 
 
-def _slot_ms(fps: float) -> int:
-    return max(1000, math.ceil(1000 / fps))
+def last_able_to_fire_ms(seconds: Sequence[Second], sensitivity: Sensitivity, since_ms: int) -> int:
+    """The newest scored frame at which enough had been seen to meet the rule, or 0.
+
+    Watching began at `since_ms`. In its first minute, the same share of the time is enough.
+    """
+    scored, newest_ms = [second for second in seconds if second.seen], 0
+    for _, last, seen_ms in _window_sums(scored, [second.seen_ms for second in scored]):
+        watched_ms = last.start_ms + 1000 - since_ms
+        share = watched_ms / WINDOW_MS if 0 < watched_ms < WINDOW_MS else 1
+        if seen_ms >= 1000 * PAIN_TO_OPEN_S[sensitivity] * share:
+            newest_ms = last.seen[-1].captured_ms
+    return newest_ms
+
+
+def _lengths_s(seconds: Sequence[int]) -> Iterator[int]:
+    """A gap counts only as far as those around it are as long. One that stands alone is an outage
+    or an upload that is still on its way, and says nothing of the camera's rate."""
+    gaps = [later - earlier for earlier, later in pairwise(seconds)]
+    for place, gap in enumerate(gaps):
+        around = [*gaps[max(place - 2, 0) : place], *gaps[place + 1 : place + 3]]
+        yield min(gap, max(around, default=1), LONGEST_FRAME_S)
+    if seconds:
+        yield min([*(gaps[-2:] or [1]), LONGEST_FRAME_S])
+
+
+def _window_sums(
+    seconds: Sequence[Second], amounts: Sequence[float]
+) -> Iterator[tuple[Second, Second, float]]:
+    """For the window that ends at each second: its first and last, and the sum of its amounts."""
+    oldest, total = 0, 0.0
+    for second, amount in zip(seconds, amounts, strict=True):
+        total += amount
+        while second.start_ms - seconds[oldest].start_ms >= WINDOW_MS:
+            total -= amounts[oldest]
+            oldest += 1
+        yield seconds[oldest], second, total
+
+
+def _mean_probability(second: Second) -> float:
+    return sum(frame.score.pain_probability or 0 for frame in second.flagged) / len(second.flagged)

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 
 from painwatch.errors import StayError
 from painwatch.monitor.alerts import Alert, Cause
-from painwatch.monitor.rule import Sensitivity
+from painwatch.monitor.assessments import Assessment, Dose
+from painwatch.monitor.holds import Hold
+from painwatch.monitor.rule import LONGEST_FRAME_S, Sensitivity
 from painwatch.region import Region
 
 CAMERA_NAME = r"[A-Za-z0-9:_-]{1,128}"  # what AWS IoT allows for a thing
 WARD_NAME = r"[a-z0-9][a-z0-9_-]{0,39}"  # it travels in a token's space-separated groups
 MAX_LABEL = 40
-MIN_FPS, MAX_FPS = 0.2, 60  # any slower, and two frames would open an alert
+MIN_FPS, MAX_FPS = 1 / LONGEST_FRAME_S, 60
 END_OF_TIME_MS = 10**13 - 1
 
 
@@ -30,7 +32,7 @@ class Bed:
     camera: str
     ward: str
     label: str
-    fps: float = 1.0  # the rate at which the camera sends frames
+    fps: float = 1.0  # the rate at which the camera is asked to send frames
 
     def __post_init__(self) -> None:
         if not re.fullmatch(CAMERA_NAME, self.camera):
@@ -76,6 +78,7 @@ class Consent:
     recorded_by: str
     training: bool = False  # alert frames and verdicts may be used to train models
     withdrawn_ms: int | None = None
+    erasing: bool = False  # from the withdrawal until the images are really gone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,15 +91,17 @@ class Stay:
     placements: tuple[Placement, ...]
     pauses: tuple[Span, ...] = ()
     sensitivity: Sensitivity = Sensitivity.NORMAL
-    silent: bool = False  # alerts are recorded, and nobody is paged
+    silent: bool = False  # the patient's alerts are recorded, and page nobody
     alerts: tuple[Alert, ...] = ()  # the open ones: at most one for each cause
     alerts_opened: int = 0
-    assessed_ms: int | None = None
-    assessed_by: str | None = None
-    assessment_id: str | None = None
+    assessed_ms: int | None = None  # pain from before this never pages
+    assessment_id: str | None = None  # of that assessment
     covered: tuple[Span, ...] = ()  # by pain alerts that have closed since then
-    reassess_ms: int | None = None
-    hold_pages_until_ms: int | None = None
+    charted_ms: int | None = None  # when an assessment was last saved or corrected
+    assessed_by: str | None = None  # and by whom
+    new_assessment: Assessment | None = None  # stored apart from the stay, as closed alerts are
+    doses: tuple[Dose, ...] = ()  # whose reassessment timers run, soonest first
+    hold: Hold | None = None
     check_ms: int | None = None  # when the watchdog should next look for a fresh face
     version: int = 0  # the number of times it has been stored
 
@@ -120,6 +125,24 @@ class Stay:
     def watched_from_ms(self) -> int:
         """The latest admission, move or end of a pause."""
         return max([self.placement.start_ms, *(pause.end_ms for pause in self.pauses[-1:])])
+
+    @property
+    def reassess_ms(self) -> int | None:
+        return self.doses[0].due_ms if self.doses else None
+
+    def check_active(self) -> None:
+        if self.discharged_ms is not None:
+            raise StayError("the stay has ended")
+
+    def silences(self, alert: Alert) -> bool:
+        """Never a camera's alert: a silent stay is still meant to be recorded."""
+        return self.silent and not alert.cause.is_technical
+
+    def hold_at(self, at_ms: int) -> Hold | None:
+        return self.hold if self.hold and at_ms < self.hold.until_ms else None
+
+    def placement_at(self, at_ms: int) -> Placement:
+        return next((p for p in self.placements if at_ms < p.end_ms), self.placement)
 
     def alert_for(self, cause: Cause) -> Alert | None:
         return next((a for a in self.alerts if a.cause is cause and a.closed_ms is None), None)

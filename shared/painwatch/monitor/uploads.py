@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from painwatch.errors import UnreadableError
-from painwatch.monitor.stays import CAMERA_NAME
+from painwatch.monitor.stays import CAMERA_NAME, Span
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_ZIP_MEMBERS = 600
@@ -74,16 +74,27 @@ def zip_frames(frames: Iterable[UploadedFrame]) -> bytes:
 
 
 def clock_skew_ms(captured_ms: int, sent_at: str | None, received_ms: int) -> int:
-    """How far the camera's clock is ahead of S3's, or 0 where that is within the limit.
+    """How far the camera's clock is ahead of S3's, or 0 where it is not known to differ.
 
     Without the camera's own time, an old frame may only be late, but a future one is proof.
     """
-    if sent_at is not None and re.fullmatch(r"[0-9]{1,15}", sent_at):
-        skew_ms = int(sent_at) - received_ms
-        if abs(skew_ms) > MAX_CLOCK_SKEW_MS:
-            return skew_ms
+    stated = sent_at is not None and re.fullmatch(r"[0-9]{1,15}", sent_at)
+    skew_ms = int(stated[0]) - received_ms if stated else 0
     ahead_ms = captured_ms - received_ms
-    return ahead_ms if ahead_ms > MAX_CLOCK_SKEW_MS else 0
+    if abs(skew_ms) <= MAX_CLOCK_SKEW_MS < ahead_ms:
+        return ahead_ms
+    return 0 if 0 <= skew_ms < 1000 else skew_ms  # S3's time is in whole seconds
+
+
+def is_wrong_clock(skew_ms: int) -> bool:
+    return abs(skew_ms) > MAX_CLOCK_SKEW_MS
+
+
+def was_captured_in(span: Span, frame: UploadedFrame, skew_ms: int) -> bool:
+    """A frame that will be scored must lie in the span by both clocks. A small skew may be only
+    a slow upload, and neither time can be trusted to keep it out of a pause or another stay."""
+    by_own_clock = is_wrong_clock(skew_ms) or frame.captured_ms in span
+    return by_own_clock and frame.captured_ms - skew_ms in span
 
 
 def without_future(frames: list[UploadedFrame], received_ms: int) -> list[UploadedFrame]:

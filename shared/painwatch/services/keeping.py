@@ -1,11 +1,12 @@
 """The chores that look at pictures: evidence, baselines and the second opinion."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
+import numpy as np
 
 from painwatch.arrays import Pixels
 from painwatch.errors import BaselineError, GrimaceError
@@ -14,8 +15,9 @@ from painwatch.images import decode_image, encode_image
 from painwatch.model.lstm import WINDOW_FRAMES, suits
 from painwatch.monitor import care
 from painwatch.monitor.alerts import Alert
+from painwatch.monitor.minutes import MINUTE_MS
 from painwatch.monitor.rule import Reading
-from painwatch.monitor.stays import Placement, Stay, Take
+from painwatch.monitor.stays import Stay, Take
 from painwatch.monitor.uploads import UploadedFrame
 from painwatch.region import Region
 from painwatch.scorer import FrameScore, Scorer
@@ -39,17 +41,21 @@ class Keeper:
     ward: WardTable
     readings: ReadingTable
 
-    def keep_evidence(self, stay: Stay, alert: Alert) -> None:
-        """Frames expire in two days, and these outlive them. They show the bed region alone."""
+    def keep_evidence(self, stay: Stay, alert: Alert, scorer: Callable[[], Scorer]) -> None:
+        """Frames expire in two days, and these outlive them. So they are cut to the bed region,
+        or without one to the face, and never show the rest of the room."""
         readings = self.readings.between(stay.id, alert.first_seen_ms, alert.last_seen_ms)
         flagged = _spread([reading for reading in readings if reading.score.pain], _EVIDENCE_FRAMES)
         probabilities = {r.captured_ms: r.score.pain_probability or 0.0 for r in flagged}
-        kept = []
+        kept, face = [], None
         for frame in self._frames(flagged):
-            region = _placement_at(stay, frame.captured_ms).region
-            picture = encode_image(_within(decode_image(frame.data), region))
-            self.bucket.write(evidence_key(stay.id, alert.number, frame.captured_ms), picture)
-            kept.append(Point(frame.captured_ms, probabilities[frame.captured_ms]))
+            region = stay.placement_at(frame.captured_ms).region
+            if region == Region():  # a face that was only followed lies where it last was found
+                face = _around_face(frame, scorer()) or face
+            if cut_to := face if region == Region() else region:
+                picture = encode_image(_within(decode_image(frame.data), cut_to))
+                self.bucket.write(evidence_key(stay.id, alert.number, frame.captured_ms), picture)
+                kept.append(Point(frame.captured_ms, probabilities[frame.captured_ms]))
         self.ward.history.save_finding(alert, Evidence(tuple(kept)))
 
     def take_baseline(self, stay: Stay, scorer: Scorer) -> None:
@@ -66,7 +72,7 @@ class Keeper:
         self.ward.change(stay, partial(care.baseline_taken, take=take))
 
     def review(self, stay: Stay, alert: Alert, scorer: Scorer) -> None:
-        placement = _placement_at(stay, alert.last_seen_ms)
+        placement = stay.placement_at(alert.last_seen_ms)
         rate, fps = scorer.frame_rate, placement.bed.fps
         if not (rate and suits(rate, fps) and suits(fps, rate)):
             return
@@ -105,6 +111,8 @@ class Keeper:
             raise BaselineError("The model in use was trained without resting faces.")
         start_ms = max(take.asked_ms - _BASELINE_REACH_MS, stay.placement.start_ms)
         readings = self.readings.between(stay.id, start_ms, take.asked_ms + _BASELINE_REACH_MS)
+        if not readings and take.asked_ms - stay.watched_from_ms < MINUTE_MS:
+            raise BaselineError("The camera is still starting. Try again in half a minute.")
         if not readings:
             raise BaselineError("No frames have come in the last 30 seconds. Check the camera.")
         portraits: list[Pixels] = []
@@ -138,8 +146,18 @@ def _doubt_about(crops: list[bytes], scorer: Scorer) -> str | None:
     return None
 
 
-def _placement_at(stay: Stay, at_ms: int) -> Placement:
-    return next((p for p in stay.placements if at_ms < p.end_ms), stay.placement)
+def _around_face(frame: UploadedFrame, scorer: Scorer) -> Region | None:
+    found: list[Region] = []
+
+    def note(row: FrameScore, pixels: Pixels | None, sighting: Sighting) -> None:
+        if pixels is not None and len(sighting.faces) == 1:
+            window, size = sighting.faces[0].window, np.array(pixels.shape[1::-1])
+            middle, reach = np.array([window.x, window.y]), window.side / 2  # the whole head
+            corners = np.array([middle - reach, middle + reach]) / size  # (2, 2), in fractions
+            found.append(Region(*corners.clip(0, 1).ravel()))
+
+    list(scorer.score_frames(decoded_on_demand([frame]), workers=1, observer=note))
+    return next(iter(found), None)
 
 
 def _spread(readings: list[Reading], count: int) -> list[Reading]:

@@ -7,8 +7,8 @@ from functools import partial
 from painwatch.monitor import timers
 from painwatch.monitor.chores import Task
 from painwatch.monitor.minutes import MINUTE_MS
-from painwatch.services.dispatch import Pager
-from painwatch.store.chores import CHORE
+from painwatch.services.pager import Pager
+from painwatch.store.chores import CHORE, is_notice
 from painwatch.store.readings import ReadingTable
 from painwatch.store.ward import WardTable
 
@@ -22,16 +22,21 @@ class Watchdog:
     pager: Pager
 
     def due(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        """Each piece of work and its kind, most urgent first. One may fail without the others."""
-        now_ms = self.ward.now_ms()
+        """Each piece of work and its kind, most urgent first. One may fail without the others.
+
+        Notices come last, since a topic that hangs would use up the round.
+        """
+        now_ms, chores = self.ward.now_ms(), []
         for pk in self.ward.due(now_ms):
             kind, _, name = pk.partition("#")
             if kind == CHORE:
-                yield "ChoresOverdue", partial(self.recall, pk)
+                chores.append(pk)
             else:
                 yield "StaysChecked", partial(self.check, name)
         for stay_id in self.readings.faces_lost(now_ms):
             yield "FacesLost", partial(self._take_over, stay_id, now_ms)
+        for pk in sorted(chores, key=is_notice):
+            yield "ChoresOverdue", partial(self.recall, pk)
 
     def check(self, stay_id: str) -> None:
         stay, now_ms = self.ward.stay(stay_id), self.ward.now_ms()
@@ -46,8 +51,7 @@ class Watchdog:
         if (chore := chores.pending(pk)) is None:
             return
         if chore.task is Task.NOTICE:  # sent from here, as the stream may be what is broken
-            self.pager.send(chore, now_ms)
-            chores.finish(chore)
+            self.pager.send(chore)
         elif chore.task is Task.REVIEW and chore.tries >= _REVIEW_TRIES:
             chores.finish(chore)
         else:

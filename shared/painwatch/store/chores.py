@@ -7,6 +7,7 @@ from painwatch.monitor.minutes import MINUTE_MS
 from painwatch.store.items import Item, Table, due_fields, from_item, to_item
 
 CHORE, URGENT, ROUTINE = "CHORE", "URGENT", "ROUTINE"
+_LAST = "LAST"
 MERGE_WITHIN_MS = 5 * MINUTE_MS
 _FIRST_RETRY_MS, _SLOWEST_RETRY_MS = 30_000, 60 * MINUTE_MS
 
@@ -28,21 +29,33 @@ class Chores:
         fields = {"tries": chore.tries + 1, "due_ms": now_ms + wait_ms}
         self._table.update_if(_pk(chore), CHORE, fields, Attr("pk").exists())
 
-    def speaks_for_ward(self, chore: Chore, cause: str, now_ms: int) -> bool:
-        """Of a ward's technical notices with one cause, the first in five minutes is sent."""
-        free = Attr("pk").not_exists() | Attr("at_ms").lte(now_ms - MERGE_WITHIN_MS)
-        return self._table.update_if(
-            f"{CHORE}#last/{chore.bed.ward}/{cause}",
-            "LAST",
-            {"at_ms": now_ms, "holder": chore.id},
-            free | Attr("holder").eq(chore.id),  # its own retry, after a failed publish
-        )
+    def claim_ward_notice(self, key: str, chore: Chore, now_ms: int) -> bool:
+        """False if one with this key went in the last five minutes, or is being sent just now."""
+        quiet = Attr("sent_ms").not_exists() | Attr("sent_ms").lte(now_ms - MERGE_WITHIN_MS)
+        free = Attr("pk").not_exists() | Attr("at_ms").lte(now_ms - _FIRST_RETRY_MS)
+        mine = Attr("holder").eq(chore.id)  # its own retry, after a failed publish
+        fields = {"at_ms": now_ms, "holder": chore.id}
+        return self._table.update_if(_last_pk(key), _LAST, fields, quiet & (free | mine))
+
+    def note_ward_notice(self, key: str, sent_ms: int) -> None:
+        self._table.update_if(_last_pk(key), _LAST, {"sent_ms": sent_ms}, Attr("pk").exists())
+
+    def ward_notice_sent_ms(self, key: str) -> int:
+        return int((self._table.get(_last_pk(key), _LAST) or {}).get("sent_ms", 0))
 
 
 def chore_item(chore: Chore, now_ms: int) -> Item:
     pages = chore.task is Task.NOTICE and chore.alert and not chore.alert.cause.is_technical
     due = due_fields(URGENT if pages else ROUTINE, chore.id, now_ms + _FIRST_RETRY_MS)
     return to_item(_pk(chore), CHORE, chore, **due)
+
+
+def is_notice(pk: str) -> bool:
+    return pk.startswith(f"{CHORE}#{Task.NOTICE}/")
+
+
+def _last_pk(key: str) -> str:
+    return f"{CHORE}#last/{key}"
 
 
 def _pk(chore: Chore) -> str:

@@ -40,13 +40,15 @@ class FrameBucket(Objects):
         """Fails if the object has changed since it was read, and the retry sees the new one."""
         self.s3.put_object(Bucket=self.bucket, Key=upload.key, Body=data, IfMatch=upload.etag)
 
-    def set_aside(self, upload: StoredUpload, trimmed: bytes | None) -> None:
-        """Move it out of the watched prefix. A wrong clock can repeat names, so S3's time leads."""
-        _, camera, name = upload.key.split("/")
-        key = f"set-aside/{camera}/{upload.received_ms}-{name}"
-        if trimmed is None:
+    def set_aside(self, upload: StoredUpload, stay_id: str, part: bytes | None) -> None:
+        """Copies it, or that part of it, to where it is erased with the stay's other pictures.
+
+        A wrong clock can repeat names, so S3's time leads.
+        """
+        name = upload.key.rpartition("/")[2][-100:]
+        key = f"set-aside/{stay_id}/{upload.received_ms}-{name}"
+        if part is None:
             source = f"{self.bucket}/{upload.key}"
             self.s3.copy_object(Bucket=self.bucket, Key=key, CopySource=source)
         else:
-            self.s3.put_object(Bucket=self.bucket, Key=key, Body=trimmed)
-        self.delete(upload)
+            self.s3.put_object(Bucket=self.bucket, Key=key, Body=part)

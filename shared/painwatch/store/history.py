@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from painwatch.errors import NotFoundError
 from painwatch.monitor.alerts import Alert
-from painwatch.monitor.care import Assessment
+from painwatch.monitor.assessments import Assessment
 from painwatch.monitor.stays import Stay
 from painwatch.store.items import Item, Table, checked, from_item, to_item
 
@@ -49,11 +49,23 @@ class History:
         """Newest first, with alerts at the time that they closed."""
         first, before = f"EVENT#{max(since_ms, 0):013d}", f"EVENT#{cursor or '~'}"
         page = self._table.page(stay_pk(stay_id), first, before, size)
-        events = [
-            from_item(Alert, item) if "cause" in item else from_item(Assessment, item)
-            for item in page.items
-        ]
-        return events, page.last_sk and page.last_sk.removeprefix("EVENT#")
+        return list(map(_event, page.items)), page.last_sk and page.last_sk.removeprefix("EVENT#")
+
+    def events_since(self, stay_id: str, since_ms: int) -> Iterator[Alert | Assessment]:
+        """All of them, newest first."""
+        first = f"EVENT#{max(since_ms, 0):013d}"
+        return map(_event, self._table.newest(stay_pk(stay_id), first, "EVENT#~", page_size=500))
+
+    def assessment(self, stay: Stay, assessment_id: str) -> Assessment | None:
+        pk = stay_pk(stay.id)
+        if pointer := self._table.get(pk, f"ASSESSMENT#{assessment_id}"):
+            at_ms = int(pointer["at_ms"])
+        elif assessment_id == stay.assessment_id and stay.assessed_ms:  # format 1 has no pointers
+            at_ms = stay.assessed_ms
+        else:
+            return None
+        item = self._table.get(pk, _assessment_sk(at_ms, assessment_id))
+        return from_item(Assessment, item) if item else None
 
     def discharges(self, ward: str, cursor: str | None, size: int) -> tuple[list[str], str | None]:
         page = self._table.page(f"WARD#{ward}", "LEFT#", f"LEFT#{cursor or '~'}", size)
@@ -81,17 +93,26 @@ def stay_pk(stay_id: str) -> str:
     return f"STAY#{stay_id}"
 
 
-def items_for(before: Stay | None, after: Stay, assessment: Assessment | None) -> Iterator[Item]:
+def items_for(before: Stay | None, after: Stay) -> Iterator[Item]:
     pk = stay_pk(after.id)
     for alert in (alert for alert in after.alerts if alert.closed_ms is not None):
         # A closed alert never changes, so one copy can be found by number and one by time.
         yield to_item(pk, f"ALERT#{alert.number:08d}", alert)
         yield to_item(pk, f"EVENT#{alert.closed_ms:013d}#alert-{alert.number:08d}", alert)
-    if assessment:
-        yield to_item(pk, f"EVENT#{assessment.at_ms:013d}#assessment-{assessment.id}", assessment)
+    if assessment := after.new_assessment:  # a correction replaces both
+        yield to_item(pk, _assessment_sk(assessment.at_ms, assessment.id), assessment)
+        yield to_item(pk, f"ASSESSMENT#{assessment.id}", at_ms=assessment.at_ms)
     if before and before.discharged_ms != after.discharged_ms:
         sk = f"LEFT#{after.discharged_ms:013d}#{after.id}"
         yield to_item(f"WARD#{after.bed.ward}", sk, stay_id=after.id)
+
+
+def _event(item: Item) -> Alert | Assessment:
+    return from_item(Alert, item) if "cause" in item else from_item(Assessment, item)
+
+
+def _assessment_sk(at_ms: int, assessment_id: str) -> str:
+    return f"EVENT#{at_ms:013d}#assessment-{assessment_id}"
 
 
 def _finding_sk(kind: type, number: int) -> str:

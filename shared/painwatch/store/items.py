@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args, get_origin,
 
 from painwatch.errors import StoreError
 from painwatch.store.aws import resource
+from painwatch.store.upgrades import from_format_1
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb.service_resource import Table as BotoTable
 
 T = TypeVar("T")
 Item: TypeAlias = dict[str, Any]
-ITEM_FORMAT = 1
+ITEM_FORMAT = 2
 DUE_INDEX, DUE_SHARDS = "due", 4
 _BATCH_KEYS, _ATTEMPTS = 100, 8
 
@@ -128,8 +129,11 @@ def from_item(kind: type[T], item: Item) -> T:
 
 
 def checked(item: Item) -> Item:
+    """The item in today's format. It is stored so only when it is next written."""
+    if item["format"] == 1:
+        return from_format_1(item)
     if item["format"] != ITEM_FORMAT:
-        raise ValueError(f"item has format {item['format']}; this release reads {ITEM_FORMAT}")
+        raise ValueError(f"item has format {item['format']}; this release reads 1 and 2")
     return item
 
 

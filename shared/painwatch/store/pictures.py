@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 LINK_LIFE_S = 60
-STAY_PREFIXES = ("evidence", "baselines", "previews")
+STAY_PREFIXES = ("evidence", "baselines", "previews", "set-aside")
 _TYPES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "png": "image/png", "webp": "image/webp"}
 
 
@@ -26,6 +26,12 @@ def attention_key(stay_id: str, number: int) -> str:
 
 def baseline_keys(stay_id: str, take: Take) -> list[str]:
     return [f"baselines/{stay_id}/{take.asked_ms}/{number}.png" for number in range(take.crops)]
+
+
+def retired_key(baseline_key: str) -> str:
+    """Where a baseline's crop waits for export after the stay, and expires with the evidence."""
+    _, stay_id, rest = baseline_key.split("/", 2)
+    return f"evidence/{stay_id}/baselines/{rest}"
 
 
 def preview_key(stay_id: str, name: str) -> str:

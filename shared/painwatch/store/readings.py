@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, replace
+from contextlib import suppress
+from dataclasses import astuple
 from itertools import groupby
 
 from boto3.dynamodb.conditions import Attr
@@ -23,20 +24,22 @@ class ReadingTable:
     def __init__(self, name: str) -> None:
         self.table = Table(name)
 
-    def add(self, stay_id: str, readings: Sequence[Reading], now_ms: int) -> list[list[Reading]]:
-        """One upload's readings, an item a minute. The first write wins, so return what is held."""
+    def add(self, stay_id: str, readings: Sequence[Reading], now_ms: int) -> None:
+        """One upload's readings, an item a minute."""
         ordered = sorted(readings, key=lambda reading: reading.captured_ms)
-        minutes = groupby(ordered, key=lambda reading: reading.captured_ms // MINUTE_MS)
-        return [self._put(stay_id, list(minute), now_ms) for _, minute in minutes]
+        for _, minute in groupby(ordered, key=lambda reading: reading.captured_ms // MINUTE_MS):
+            self._put(stay_id, list(minute), now_ms)
 
     def between(self, stay_id: str, start_ms: int, end_ms: int) -> list[Reading]:
-        """Both ends included, oldest first. A frame that came in two uploads appears once."""
+        """Both ends included, oldest first. Of a frame that came twice, the first readable copy."""
         first_sk = f"{max(start_ms - start_ms % MINUTE_MS, 0):013d}"
         items = self.table.query(stay_id, first_sk, f"{max(end_ms, start_ms, 0):013d}~")
         by_time: dict[int, Reading] = {}
         for item in sorted(items, key=lambda item: item["written_ms"]):
             for reading in _readings_of(item):
-                by_time.setdefault(reading.captured_ms, reading)
+                held = by_time.setdefault(reading.captured_ms, reading)
+                if _is_unreadable(held) and not _is_unreadable(reading):
+                    by_time[reading.captured_ms] = reading
         return [by_time[time] for time in sorted(by_time) if start_ms <= time <= end_ms]
 
     def save_minute(self, stay_id: str, minute: Minute) -> None:
@@ -70,21 +73,24 @@ class ReadingTable:
             for stay_id in stay_ids
         }
 
-    def beat(self, stay_id: str, readings: Sequence[Reading], with_baseline: bool) -> None:
+    def beat(
+        self, stay_id: str, readings: Sequence[Reading], seen_ms: int, with_baseline: bool
+    ) -> None:
         """Moves the pulse forward and never back, whatever order uploads arrive in."""
-        newest = max(readings, key=lambda reading: reading.captured_ms)
+        newest = readings[-1]
+        scored = [r.captured_ms for r in readings if r.score.status is Status.OK]
         frame = {
             "frame_ms": newest.captured_ms,
             "status": newest.score.status,
             "reason": newest.score.reason,
             "source": newest.source,
             "with_baseline": with_baseline,
+            **({"scored_ms": scored[-1]} if scored else {}),
         }
-        seen_ms = max((r.captured_ms for r in readings if r.score.status is Status.OK), default=0)
         # Rounded up, so that the index is rewritten once a minute and not at every upload.
         due_ms = -(-(seen_ms + SILENT_AFTER_MS) // MINUTE_MS) * MINUTE_MS
         seen = {"seen_ms": seen_ms, **due_fields(_PULSE, stay_id, due_ms)} if seen_ms else {}
-        newer = Attr("frame_ms").not_exists() | Attr("frame_ms").lt(newest.captured_ms)
+        newer = Attr("frame_ms").not_exists() | Attr("frame_ms").lte(newest.captured_ms)
         fresher = Attr("seen_ms").not_exists() | Attr("seen_ms").lt(seen_ms)
         if seen and self.table.update_if(stay_id, _PULSE, frame | seen, newer & fresher):
             return
@@ -93,7 +99,7 @@ class ReadingTable:
             self.table.update_if(stay_id, _PULSE, seen, fresher)
 
     def faces_lost(self, now_ms: int) -> Iterator[str]:
-        """The stays whose last scored frame has grown old."""
+        """The stays in which too little has been seen for a while."""
         return self.table.due(_PULSE, now_ms)
 
     def hand_over(self, stay_id: str, now_ms: int) -> None:
@@ -101,10 +107,11 @@ class ReadingTable:
         fields = due_fields(_PULSE, stay_id, None)
         self.table.update_if(stay_id, _PULSE, fields, Attr("due_ms").lte(now_ms))
 
-    def _put(self, stay_id: str, readings: list[Reading], now_ms: int) -> list[Reading]:
+    def _put(self, stay_id: str, readings: list[Reading], now_ms: int) -> None:
         times = [reading.captured_ms for reading in readings]
-        # The same frames get the same key; an upload that adds any gets another.
-        digest = hashlib.sha256(",".join(map(str, times)).encode()).hexdigest()[:12]
+        # The same frames get the same key; an upload that adds or mends any gets another.
+        names = ",".join(f"{r.captured_ms}{'!' * _is_unreadable(r)}" for r in readings)
+        digest = hashlib.sha256(names.encode()).hexdigest()[:12]
         sk = f"{times[0]:013d}#{digest}"
         # As text, since a write is billed by the kilobyte and names would take most of it.
         frames = [(r.captured_ms - times[0], *astuple(r.score)[:-1]) for r in readings]
@@ -116,12 +123,12 @@ class ReadingTable:
             model=readings[0].score.model,
             frames=json.dumps(frames, separators=(",", ":")),
         )
-        try:
+        with suppress(self.table.client.exceptions.ConditionalCheckFailedException):
             self.table.boto.put_item(Item=item, ConditionExpression="attribute_not_exists(pk)")
-        except self.table.client.exceptions.ConditionalCheckFailedException:
-            first = _readings_of(self.table.get(stay_id, sk) or item)
-            return [replace(reading, source=readings[0].source) for reading in first]
-        return readings
+
+
+def _is_unreadable(reading: Reading) -> bool:
+    return reading.score.status is Status.UNREADABLE
 
 
 def _readings_of(item: Item) -> Iterator[Reading]:

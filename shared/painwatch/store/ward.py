@@ -7,8 +7,7 @@ from typing import Any
 from painwatch.errors import NotFoundError, StayError
 from painwatch.monitor import timers
 from painwatch.monitor.alerts import Alert
-from painwatch.monitor.audit import Entry, alert_entries
-from painwatch.monitor.care import Assessment
+from painwatch.monitor.audit import Entry, entries_for
 from painwatch.monitor.chores import chores_for
 from painwatch.monitor.stays import Stay
 from painwatch.store import beds, history
@@ -43,7 +42,7 @@ class WardTable:
 
     def admit(self, stay: Stay, by: str) -> Stay:
         for _ in attempts():
-            if saved := self._save(None, stay, Entry(self.now_ms(), by, _admission(stay)), None):
+            if saved := self._save(None, stay, Entry(self.now_ms(), by, _admission(stay))):
                 break
         assert saved
         return saved
@@ -53,7 +52,6 @@ class WardTable:
         stay: Stay,
         decide: Callable[[Stay], Stay],
         entry: Entry | None = None,
-        assessment: Assessment | None = None,
         *,
         reschedule: bool = False,
     ) -> Stay:
@@ -63,24 +61,23 @@ class WardTable:
             after = decide(before)
             if after == before and not reschedule:
                 return before
-            if saved := self._save(before, after, entry, assessment):
+            if saved := self._save(before, after, entry):
                 break
         assert saved
         return saved
 
-    def _save(
-        self, before: Stay | None, after: Stay, entry: Entry | None, assessment: Assessment | None
-    ) -> Stay | None:
+    def _save(self, before: Stay | None, after: Stay, entry: Entry | None) -> Stay | None:
         now_ms = self.now_ms()
         after = replace(after, version=after.version + 1)
-        saved = replace(after, alerts=tuple(a for a in after.alerts if a.closed_ms is None))
+        still_open = tuple(alert for alert in after.alerts if alert.closed_ms is None)
+        saved = replace(after, alerts=still_open, new_assessment=None)
         lane = URGENT if saved.reassess_ms or _has_patient_alert(saved) else ROUTINE
         due = due_fields(lane, saved.id, timers.due_ms(saved, now_ms))
         items = [
             *(chore_item(chore, now_ms) for chore in chores_for(before, after)),
-            *history.items_for(before, after, assessment),
+            *history.items_for(before, after),
         ]
-        entries = [*([entry] if entry else []), *alert_entries(before, after, now_ms)]
+        entries = [*([entry] if entry else []), *entries_for(before, after, now_ms)]
         stay_item = to_item(history.stay_pk(saved.id), STAY, saved, **due)
         occupation = list(self.beds.actions_for(before, after))
         actions: list[Any] = [
