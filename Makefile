@@ -6,7 +6,7 @@ PIP := -m pip install --quiet --no-compile --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 export DENO_NO_UPDATE_CHECK = 1
 
-.PHONY: demo test format lint check check-template openapi bench accuracy starter
+.PHONY: demo test format lint check check-template check-arm64 openapi bench accuracy starter
 
 demo: .venv/demo.installed
 	@$(BIN)/painwatch demo $(ARGS)
@@ -36,6 +36,13 @@ check-template: .venv/tools/aws-sam-cli .venv/tools/checkov
 	.venv/tools/aws-sam-cli/bin/sam validate --lint --region us-east-1
 	.venv/tools/aws-sam-cli/bin/sam build
 	.venv/tools/checkov/bin/checkov
+
+# Scores a face on the built arm64 layers. It needs Linux, qemu-user and micromamba.
+check-arm64: .venv/dev.installed
+	test -x .venv/tools/arm64/bin/python3.13 || micromamba create --quiet --yes \
+		--prefix "$(CURDIR)/.venv/tools/arm64" --platform linux-aarch64 --channel conda-forge \
+		python=3.13 sysroot_linux-aarch64=2.34 libstdcxx
+	$(BIN)/python tests/ops/check_arm64.py .venv/tools/arm64
 
 openapi: .venv/demo.installed
 	$(BIN)/python -m painwatch_functions.api > docs/openapi.json

@@ -11,6 +11,8 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from painwatch.faces.cover import COVER_NETWORK
+from painwatch.litert import Network
 from painwatch.model.folder import ELM
 from painwatch.services.ingest import Ingest, Outcome
 from painwatch.store.aws import client
@@ -29,8 +31,31 @@ _FIRST_RETRY_S, _SLOWEST_RETRY_S = 5, 900
 
 @logger.inject_lambda_context(log_event=False)
 @metrics.log_metrics
-def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+def handler(
+    event: dict[str, Any], context: LambdaContext
+) -> PartialItemFailureResponse | dict[str, str | bool]:
+    xnnpack = _has_xnnpack()
+    if event.get("smoke_test"):
+        return {"model": _try_out_model(), "xnnpack": xnnpack}
     return process_batch(event, EventType.SQS, partial(_handle_message, context=context))
+
+
+def _try_out_model() -> str:
+    """For `deploy` and `doctor`: runs every network on a blank picture, and reads only models/."""
+    _ingest(), _sqs()  # these fail if a setting, or botocore's model of a service, is missing
+    scorer = served(ELM).scorer()
+    scorer.try_out()
+    return scorer.model
+
+
+@cache
+def _has_xnnpack() -> bool:
+    """Logged at each cold start. XNNPACK starts for a whole process or not at all."""
+    if xnnpack := Network(COVER_NETWORK.read_bytes()).uses_xnnpack:
+        logger.info("LiteRT runs with XNNPACK", xnnpack=True)
+    else:
+        logger.warning("LiteRT runs without XNNPACK, so scoring is slow", xnnpack=False)
+    return xnnpack
 
 
 def _handle_message(message: SQSRecord, context: LambdaContext) -> None:

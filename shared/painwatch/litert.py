@@ -18,6 +18,12 @@ class Network:
         self._interpreter.allocate_tensors()
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
+    @property
+    def uses_xnnpack(self) -> bool:
+        """If XNNPACK cannot start, LiteRT falls back to kernels that are 2.5 to 4 times slower."""
+        # It is the only delegate that LiteRT applies unasked. No public call lists the nodes.
+        return any(op["op_name"] == "DELEGATE" for op in self._interpreter._get_ops_details())
+
     def run(self, view: Floats) -> list[Floats]:
         """`view` is (height, width, channels)."""
         self._interpreter.set_tensor(self._input, view[np.newaxis])
