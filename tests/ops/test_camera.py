@@ -204,6 +204,59 @@ def test_another_certificate_or_name_gets_no_credentials(device):
         Uplink(Settings(**settings)).state()
 
 
+@pytest.fixture
+def reach(tmp_path, monkeypatch):
+    """Reads a schedule from a credentials provider and an S3 that show the named certificates."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "system.pem"))
+    monkeypatch.setattr("botocore.httpsession.where", lambda: str(tmp_path / "botocore.pem"))
+    write_certificate(tmp_path / "certificate.pem", tmp_path / "private.key", "cam-1")
+    for name in ("system", "botocore", "hospital", "stranger"):
+        write_certificate(tmp_path / f"{name}.pem", tmp_path / f"{name}.key", name)
+    credentials = {"accessKeyId": "local", "secretAccessKey": "local", "sessionToken": "issued"}
+
+    def server(name, body):
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        tls.load_cert_chain(tmp_path / f"{name}.pem", tmp_path / f"{name}.key")
+        return serving(lambda request: request.start(200).write(body), tls)
+
+    def read(provider_shows, s3_shows, ca_file="hospital.pem"):
+        with (
+            server(provider_shows, json.dumps({"credentials": credentials}).encode()) as provider,
+            server(s3_shows, ALWAYS.to_json()) as s3,
+        ):
+            urls = {"credentials_url": f"https://{provider}/", "s3_url": f"https://{s3}"}
+            settings = Settings(**SETTINGS | urls, folder=tmp_path, ca_file=ca_file)
+            return Uplink(settings).state().schedule
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "shown", [("system", "hospital"), ("hospital", "system"), ("hospital", "botocore")]
+)
+def test_a_ca_file_adds_to_the_usual_roots(reach, shown):
+    assert reach(*shown) == ALWAYS
+
+
+@pytest.mark.parametrize("shown", [("stranger", "hospital"), ("hospital", "stranger")])
+def test_a_server_under_no_trusted_root_is_refused(reach, shown):
+    with pytest.raises(UplinkError, match="CERTIFICATE_VERIFY_FAILED"):
+        reach(*shown)
+
+
+def test_a_replaced_ca_file_no_longer_vouches_for_s3(reach):
+    assert reach("system", "hospital") == ALWAYS
+    with pytest.raises(UplinkError, match="CERTIFICATE_VERIFY_FAILED"):
+        reach("system", "hospital", ca_file="stranger.pem")
+
+
+@pytest.mark.parametrize("ca_file", ["missing.pem", "hospital.key"])
+def test_a_ca_file_that_holds_no_certificate_is_named(reach, ca_file):
+    with pytest.raises(UplinkError, match=f"cannot load the ca_file .*{ca_file}"):
+        reach("system", "system", ca_file)
+
+
 @pytest.mark.safety
 def test_a_clock_that_s3_refuses_signs_as_a_good_one_would(device):
     true_s, signed = time.time(), []

@@ -8,6 +8,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import boto3
@@ -16,6 +17,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.credentials import Credentials
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.httpsession import get_cert_path
 
 from painwatch.clock import now_ms
 from painwatch.errors import PainwatchError
@@ -23,6 +25,7 @@ from painwatch.monitor.schedule import Schedule, schedule_key
 from painwatch.monitor.uploads import SENT_AT_METADATA
 from painwatch_ops.camera.settings import CERTIFICATE_FILE, KEY_FILE, Settings
 
+_S3_ROOTS_FILE = "roots-for-s3.pem"
 _TIMEOUT_S = 15
 _RENEW_AFTER_S = 600  # IoT's shortest last 900 s; this needs no trust in the device's clock
 
@@ -39,7 +42,7 @@ class State(NamedTuple):
 class Uplink:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._ca_file = str(settings.folder / settings.ca_file) if settings.ca_file else None
+        self._ca_file = settings.folder / settings.ca_file if settings.ca_file else None
         self._session = boto3.Session(region_name=settings.region)
         self._client: Any = None
         self._renew_s = 0.0
@@ -94,7 +97,7 @@ class Uplink:
             aws_secret_access_key=keys.secret_key,
             aws_session_token=keys.token,
             endpoint_url=settings.s3_url or None,
-            verify=self._ca_file,
+            verify=self._s3_roots(),
             # One try: a retry would carry an old `sent-at`, and look like a wrong clock.
             config=Config(
                 connect_timeout=5, read_timeout=_TIMEOUT_S, retries={"total_max_attempts": 1}
@@ -110,14 +113,31 @@ class Uplink:
 
     def _tls(self) -> ssl.SSLContext:
         folder = self._settings.folder
+        tls = ssl.create_default_context()  # given a `cafile`, it would skip the system's roots
         try:
-            tls = ssl.create_default_context(cafile=self._ca_file)
+            if self._ca_file:
+                tls.load_verify_locations(self._ca_file)
+        except OSError as error:
+            raise UplinkError(f"cannot load the ca_file {self._ca_file}: {error}") from error
+        try:
             tls.load_cert_chain(folder / CERTIFICATE_FILE, folder / KEY_FILE)
         except OSError as error:
             raise UplinkError(
                 f"cannot load the certificate and key in {folder}: {error}"
             ) from error
         return tls
+
+    def _s3_roots(self) -> str | None:
+        """botocore trusts one file only, so its roots, the system's and `ca_file` are joined."""
+        if not self._ca_file:
+            return None
+        parts = (get_cert_path(True), ssl.get_default_verify_paths().cafile, self._ca_file)
+        roots = b"\n".join(Path(part).read_bytes() for part in parts if part)
+        joined = self._settings.folder / _S3_ROOTS_FILE
+        # Only on a change, so that a full disk does not stop the uploads that would empty it.
+        if not joined.exists() or joined.read_bytes() != roots:
+            joined.write_bytes(roots)
+        return str(joined)
 
 
 class _SignerAt(S3SigV4Auth):
