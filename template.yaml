@@ -14,7 +14,7 @@ Parameters:
     Description: Whether a notice names the bed. Email and SMS are not confidential.
   ScoreConcurrency:
     Type: Number
-    Default: 4
+    Default: 3
     MinValue: 2
     MaxValue: 1000
     Description: The most uploads scored at once. It leaves the rest of the quota to the others.
@@ -561,6 +561,7 @@ Resources:
     Properties:
       Handler: painwatch_functions.watchdog.handler
       Role: !GetAtt WatchdogRole.Arn
+      MemorySize: 1769  # one full core
       Timeout: 55
       ReservedConcurrentExecutions: !If [Reserves, !Ref ReservedConcurrency, !Ref AWS::NoValue]
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
@@ -569,10 +570,25 @@ Resources:
           TOPIC_ARN: !Ref NoticeTopic
           DASHBOARD_URL: !GetAtt HttpApi.ApiEndpoint
           BED_IN_NOTICES: !Ref BedInNotices
+          SHARD_QUEUE_URL: !Ref ShardQueue
       Events:
         EachMinute:
           Type: Schedule
           Properties: {Schedule: rate(1 minute)}
+        Shards:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ShardQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  ShardQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      # No retries and no dead letters: the next round finds whatever is still due.
+      MessageRetentionPeriod: 60
+      VisibilityTimeout: 60
+      SqsManagedSseEnabled: true
 
   WatchdogRole:
     Type: AWS::IAM::Role
@@ -609,6 +625,52 @@ Resources:
               - Effect: Allow
                 Action: sns:Publish
                 Resource: !Ref NoticeTopic
+              - Effect: Allow
+                Action:
+                  - sqs:SendMessage
+                  - sqs:ReceiveMessage
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                Resource: !GetAtt ShardQueue.Arn
+
+  ReachFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: painwatch_functions.reach.handler
+      Role: !GetAtt ReachRole.Arn
+      Timeout: 120
+      Environment:
+        Variables:
+          TOPIC_ARN: !Ref NoticeTopic
+      Events:
+        EachQuarterHour:
+          Type: Schedule
+          Properties: {Schedule: rate(15 minutes)}
+
+  ReachRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}
+      ManagedPolicyArns: [!Ref LogAccess, !Ref KeyAccess]
+      Policies:
+        - PolicyName: reach
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt WardTable.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [CAMERAS]}
+              - Effect: Allow
+                Action: sns:ListSubscriptionsByTopic
+                Resource: !Ref NoticeTopic
+              - Effect: Allow  # it has no narrower form
+                Action: sns:GetSubscriptionAttributes
+                Resource: "*"
 
   # ---- The dashboard. Plain API Gateway resources, as SAM's would make a cycle with the login.
 
@@ -1006,7 +1068,7 @@ Resources:
   DueWorkAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The watchdog keeps failing on a stay or a notice. See the logs.
+      AlarmDescription: The watchdog keeps failing or running out of time. See the logs.
       Namespace: painwatch
       MetricName: DueWorkFailed
       Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
@@ -1016,6 +1078,36 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  ShardAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The watchdog's work waits for Lambda, so alerts are late. Run painwatch doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt ShardQueue.QueueName}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 40
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  UnreachedRolesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A role on a ward has no working subscription. Run painwatch doctor.
+      Namespace: painwatch
+      MetricName: UnreachedRoles
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Maximum
+      Period: 1800  # two runs, so that a late one is not taken for a missing one
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
 
   ModelAlarm:

@@ -1,10 +1,12 @@
 """The `review` function: the chores that handle pictures. No notice waits for it."""
 
+from dataclasses import replace
 from typing import Any
 
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from painwatch.clock import now_ms
 from painwatch.model.folder import ELM, LSTM
 from painwatch.monitor.chores import Chore, Task
 from painwatch.monitor.stays import Stay
@@ -43,5 +45,8 @@ def _keep(chore: Chore, stay: Stay, keeper: Keeper) -> None:
         keeper.take_baseline(stay, served(ELM).scorer())
     elif chore.alert and chore.task is Task.EVIDENCE:
         keeper.keep_evidence(stay, chore.alert, served(ELM).scorer)
+        if served(LSTM).is_promoted():
+            review = replace(chore, task=Task.REVIEW, id=f"{Task.REVIEW}/{chore.alert.id}", tries=0)
+            wiring.chores().add(review, now_ms())
     elif chore.alert and (scorer := served(LSTM).scorer_if_any()):
         keeper.review(stay, chore.alert, scorer)

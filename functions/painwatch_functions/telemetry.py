@@ -12,5 +12,5 @@ logging.getLogger("painwatch.services").propagate = False
 metrics = Metrics(namespace="painwatch")  # its `service` is the stack's name
 
 
-def count(name: str) -> None:
-    metrics.add_metric(name, MetricUnit.Count, 1)
+def count(name: str, times: int = 1) -> None:
+    metrics.add_metric(name, MetricUnit.Count, times)

@@ -162,7 +162,7 @@ def _deployment(commands: Any) -> None:
         help="told if the service is unwell",
     )
     add("--bed-in-notices", dest="BedInNotices", choices=("true", "false"), help="at first false")
-    add("--score-concurrency", dest="ScoreConcurrency", type=_count, metavar="N", help="at first 4")
+    add("--score-concurrency", dest="ScoreConcurrency", type=_count, metavar="N", help="at first 3")
     add("--reserve", dest="ReservedConcurrency", type=_whole, metavar="N",
         help="concurrency set aside for each of notify, watchdog and api")  # fmt: skip
     _on_stack(commands, "doctor", "check credentials, quotas, the model, subscriptions and cameras")
@@ -219,6 +219,7 @@ def _people(commands: Any) -> None:
 def _models(commands: Any) -> None:
     actions = _actions(commands, "model", "list, promote or roll back what the stack serves")
     _on_stack(actions, "list", "registered models, with their held-out metrics")
+    _on_stack(actions, "history", "who promoted or rolled back which model, and when")
     add = _on_stack(actions, "promote", "serve a model, unless it is worse than the current one")
     add("model", metavar="MODEL", help="a registered id, a bundle's folder, or starter")
     add("--data", nargs="+", metavar="DATA", help="labelled people to compare the two on")

@@ -40,7 +40,7 @@ with tempfile.TemporaryDirectory() as name:
         ["python3.13", "-c", "import sys; print(sys.executable)"], text=True
     )
     print("| Function | Seconds | Peak MB |\n|---|---|---|")
-    for function in ("score", "review", "api", "notify", "watchdog", "register", "pages"):
+    for function in ("score", "review", "api", "notify", "watchdog", "reach", "register", "pages"):
         layers = [CORE, LIBRARIES, *[VISION] * (function in ("score", "review"))]
         environment = dict.fromkeys(NAMES, "local") | {
             "PYTHONPATH": ":".join([str(folders[CODE]), *(f"{folders[n]}/python" for n in layers)]),

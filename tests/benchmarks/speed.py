@@ -167,9 +167,9 @@ def main(fits=True):
             seconds, megabytes, _ = job(extract_features, f"photos-{photos}")
             print(f"| Features of photos-{photos} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
             for arguments in (
-                f"train elm photos-{photos} --out elm",
+                f"train elm photos-{photos} --out elm --overwrite",
                 f"evaluate elm photos-{photos}",
-                f"train lstm videos-{videos} --epochs 1 --out lstm",
+                f"train lstm videos-{videos} --epochs 1 --out lstm --overwrite",
                 f"evaluate lstm videos-{videos} --epochs 1",
             ):
                 print_command(arguments)

@@ -12,6 +12,7 @@ import pytest
 
 from painwatch.monitor import stays
 from painwatch.store.pictures import Objects
+from painwatch_functions import watchdog
 from painwatch_functions.api.routing import ROLES
 from painwatch_ops.deploy.layers.build_layer import SERVICES
 from painwatch_ops.deploy.template import template_path
@@ -50,7 +51,8 @@ def needed_rights(service, operation, params):
         for action, body in parts:
             index = f"/index/{body['IndexName']}" if "IndexName" in body else ""
             arn = f"arn:aws:dynamodb:us-east-1:123456789012:table/{body['TableName']}{index}"
-            yield f"dynamodb:{action}", arn, body.get("Key", body.get("Item", {})).get("pk", "")
+            pk = body.get("ExpressionAttributeValues", {}).get(":pk", "")
+            yield f"dynamodb:{action}", arn, body.get("Key", body.get("Item", {})).get("pk", pk)
     elif service == "s3":
         bucket = f"arn:aws:s3:::{params['Bucket']}"
         if operation == "ListObjectsV2":
@@ -110,7 +112,12 @@ def exercise_everything(stack, admit, clock, jpegs, lstm_folder, cli):
         user.post(f"{stay}/pause", minutes=1)
         user.post(f"{stay}/pause", minutes=0)
         clock.shift(200)
-        stack.run_watchdog()
+        for _ in range(2):  # the second sends the page that the first calls for
+            stack.run_watchdog()
+            while stack.pollers["WatchdogFunction"].poll():
+                pass
+            clock.shift(31)
+    stack.functions["ReachFunction"].invoke({})
     user.post(f"{stay}/move", camera="free")
     user.post(f"{stay}/assessments", scale="painad", score=1)
     user.post(f"{stay}/discharge")
@@ -140,6 +147,7 @@ def test_each_role_allows_its_handlers_calls_and_no_other_action(
         return response
 
     monkeypatch.setattr(Function, "invoke", recorded)
+    monkeypatch.setattr(watchdog, "SHARD_SIZE", 2)
     exercise_everything(stack, admit, clock, jpegs, lstm_folder, cli)
     assert len(needed) == len(stack.functions)
     for name, function in stack.functions.items():

@@ -8,6 +8,8 @@ import pytest
 from painwatch.images import decode_image
 from painwatch.model.bundle import load_bundle
 from painwatch.monitor import stays
+from painwatch_ops.admin.verdicts import export_verdicts
+from painwatch_ops.deploy.stack import Stack
 from painwatch_ops.local.functions import start_cold
 from painwatch_training.datasets import load_samples
 
@@ -42,6 +44,9 @@ def test_a_warm_function_follows_a_promotion_and_a_rollback(
     assert cli("model", "rollback")[0] == 0
     assert model_in_use(clock, bed, jpegs) == bundle.id
     assert "no earlier elm model" in cli("model", "rollback")[2]
+    rolled, promoted = cli("model", "history")[1].splitlines()
+    assert f"rolled the elm model back to {bundle.id}, by arn:aws:" in rolled
+    assert f"promoted {new_id}, by arn:aws:" in promoted
 
 
 def test_a_worse_model_is_refused_unless_forced(stack, bundle, variant, cli):
@@ -148,3 +153,24 @@ def test_only_verdicts_with_consent_export_and_train_reads_them(
     labels = {(sample.subject, sample.pain) for sample in load_samples([tmp_path / "set"])}
     assert labels == {(f"stay-{beds['right'].id}", True), (f"stay-{beds['wrong'].id}", False)}
     assert "not empty" in cli("export", "--out", tmp_path / "set")[2]
+    newest = {name: stack.ward.audit.page(bed.id, None, 1)[0][0] for name, bed in beds.items()}
+    exported = {n for n, entry in newest.items() if entry.action.startswith("exported 6 pictures")}
+    assert (exported, newest["right"].by[:8]) == ({"right", "wrong"}, "arn:aws:")
+
+
+def test_a_baseline_is_exported_after_its_stay_and_never_without_a_record(
+    stack, admit, nurse, cli, tmp_path
+):
+    (bed := admit(training=True)).showed("pain", 12)
+    take = stays.Take(asked_ms=1, crops=1)
+    bed.change(lambda stay: stay.with_placement(replace(stay.placement, baseline=take)))
+    stack.bucket.write(f"baselines/{bed.id}/1/0.png", b"no face")
+    verdict = {"alert_number": 1, "alert_was_right": True}
+    nurse.post(f"/stays/{bed.id}/assessments", scale="painad", score=5, **verdict)
+    nurse.post(f"/stays/{bed.id}/discharge")
+    stack.drain()
+    stack.calls.fail("PutItem")
+    with pytest.raises(ConnectionError):
+        export_verdicts(Stack("painwatch"), tmp_path)
+    assert list(tmp_path.iterdir()) == list(stack.bucket.keys("baselines/")) == []
+    assert "Wrote 1 pictures" in cli("export", "--out", tmp_path)[1]

@@ -9,6 +9,7 @@ from painwatch.errors import PainwatchError
 from painwatch.monitor.stays import Stay
 from painwatch.store.history import Evidence
 from painwatch.store.pictures import baseline_keys, evidence_key, retired_key
+from painwatch_ops.admin.audit import AdminAudit
 from painwatch_ops.deploy.stack import Stack
 from painwatch_training.datasets.manifest import MANIFEST_NAME
 
@@ -24,13 +25,16 @@ def export_verdicts(stack: Stack, out: Path) -> int:
         verdicts[stay_id][assessment.alert_number or 0] = bool(assessment.alert_was_right)
 
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    rows = []
+    rows, audit = [], AdminAudit(stack)
     for stay in stack.ward.stays(list(verdicts)).values():
-        for key, pain, baseline in _labelled(stack, stay, verdicts[stay.id]):
-            if data := stack.bucket.read(key):  # it may have expired
-                (out / key).parent.mkdir(parents=True, exist_ok=True)
-                (out / key).write_bytes(data)
-                rows.append((key, f"stay-{stay.id}", int(pain), int(baseline)))
+        wanted = _labelled(stack, stay, verdicts[stay.id])
+        kept = [(data, *labels) for labels in wanted if (data := stack.bucket.read(labels[0]))]
+        if kept:  # first, so that no face is taken without a record
+            audit.note_stay(stay.id, f"exported {len(kept)} pictures for training")
+        for data, key, pain, baseline in kept:
+            (out / key).parent.mkdir(parents=True, exist_ok=True)
+            (out / key).write_bytes(data)
+            rows.append((key, f"stay-{stay.id}", int(pain), int(baseline)))
     if rows:
         with (out / MANIFEST_NAME).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("path", "subject", "pain", "baseline"), *rows])

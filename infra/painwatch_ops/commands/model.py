@@ -3,34 +3,49 @@
 from argparse import Namespace
 
 from painwatch.model.folder import ELM, LSTM, Manifest
+from painwatch.monitor.audit import readable_time
+from painwatch_ops.admin.audit import AdminAudit
 from painwatch_ops.admin.models import promote, roll_back
 from painwatch_ops.deploy.stack import Stack
 from painwatch_ops.output.terminal import printable
 
 
 def run(args: Namespace) -> int:
-    shelf = Stack(args.stack).shelf
-    if args.action == "list":
-        served = {shelf.pointer(kind).current for kind in (ELM, LSTM)}
-        for manifest in shelf.manifests():
-            mark = "served" if manifest["id"] in served else ""
-            print(
-                printable(
-                    f"{manifest['id']:32} {manifest['kind']:5} {mark:7} {_held_out(manifest)}"
-                )
-            )
-        return 0
-    model: str | None
-    if args.action == "promote" and args.if_none and shelf.pointer(ELM).current:
-        return 0
-    if args.action == "promote":
-        model, figures = promote(shelf, args.model, args.data or [], args.force)
-        for figure in figures:
-            print(figure)
-    else:
-        model = roll_back(shelf, args.kind)
-    print(f"{model} is served within a minute." if model else "Alerts now get no second opinion.")
+    actions = {"list": _list, "history": _history, "promote": _promote, "rollback": _roll_back}
+    actions[args.action](Stack(args.stack), args)
     return 0
+
+
+def _list(stack: Stack, args: Namespace) -> None:
+    served = _served(stack)
+    for manifest in stack.shelf.manifests():
+        mark = "served" if manifest["id"] in served else ""
+        print(printable(f"{manifest['id']:32} {manifest['kind']:5} {mark:7} {_held_out(manifest)}"))
+
+
+def _history(stack: Stack, args: Namespace) -> None:
+    for entry in AdminAudit(stack).model_history():
+        print(printable(f"{readable_time(entry.at_ms)}  {entry.action}, by {entry.by}"))
+
+
+def _promote(stack: Stack, args: Namespace) -> None:
+    if args.if_none and stack.shelf.pointer(ELM).current:
+        return
+    before = _served(stack)
+    model, figures = promote(stack.shelf, args.model, args.data or [], args.force)
+    print(*figures, f"{model} is served within a minute.", sep="\n")
+    if model not in before:
+        AdminAudit(stack).note_models(f"promoted {model}{' with --force' * args.force}")
+
+
+def _roll_back(stack: Stack, args: Namespace) -> None:
+    model = roll_back(stack.shelf, args.kind)
+    print(f"{model} is served within a minute." if model else "Alerts now get no second opinion.")
+    AdminAudit(stack).note_models(f"rolled the {args.kind} model back to {model or 'none'}")
+
+
+def _served(stack: Stack) -> set[str | None]:
+    return {stack.shelf.pointer(kind).current for kind in (ELM, LSTM)}
 
 
 def _held_out(manifest: Manifest) -> str:

@@ -15,7 +15,7 @@ class Task(StrEnum):
     NOTICE = "notice"
     CAMERA = "camera"  # tell it when it may send
     EVIDENCE = "evidence"  # keep the frames that raised an alert
-    REVIEW = "review"  # add the attention-LSTM's second opinion
+    REVIEW = "review"  # the attention-LSTM's second opinion, if one is promoted
     BASELINE = "baseline"
     RETIRE = "retire"  # the baselines of a stay that has ended
     ERASE = "erase"
@@ -42,7 +42,6 @@ def chores_for(before: Stay | None, after: Stay) -> Iterator[Chore]:
             yield chore(Task.NOTICE, f"{alert.id}/{alert.step}", alert=alert)
         if alert.cause is Cause.PAIN and alert.number not in steps:
             yield chore(Task.EVIDENCE, alert.id, alert=alert)
-            yield chore(Task.REVIEW, alert.id, alert=alert)
 
     change = f"{after.id}/{after.version}"
     # A withdrawal changes every bed's past too, but a transaction has room for only so many.

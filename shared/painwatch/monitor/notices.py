@@ -1,5 +1,6 @@
 """What a clinician is sent. Email and SMS are not confidential, so it names no patient."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from painwatch.monitor.alerts import LADDER, Alert, Cause, Role
@@ -45,6 +46,22 @@ def notice_for(alert: Alert, bed: Bed, dashboard_url: str, name_bed: bool = Fals
 def trial_notice(notice_id: str, ward: str, roles: tuple[Role, ...], dashboard_url: str) -> Notice:
     body = f"Test {notice_id}: no patient needs you. {dashboard_url}/wards/{ward}"
     return Notice(notice_id, "painwatch: test", body, "test", ward, tuple(map(str, roles)))
+
+
+def unreached_roles(
+    wards: Iterable[str], filters: Sequence[Mapping[str, Sequence[object]]]
+) -> list[tuple[str, Role]]:
+    """Those whose pain notices no subscription's filter lets through."""
+
+    def passes(policy: Mapping[str, Sequence[object]], **attributes: str) -> bool:
+        return all(attributes.get(name) in allowed for name, allowed in policy.items())
+
+    return [
+        (ward, role)
+        for ward in sorted(set(wards))
+        for role in LADDER
+        if not any(passes(policy, ward=ward, role=role, kind=Cause.PAIN) for policy in filters)
+    ]
 
 
 def _lead(alert: Alert) -> str:

@@ -7,10 +7,11 @@ from functools import partial
 from painwatch.monitor.alerts import Alert
 from painwatch.monitor.audit import SYSTEM, Entry, paged_up_to
 from painwatch.monitor.chores import Chore
-from painwatch.monitor.notices import notice_for, trial_notice
+from painwatch.monitor.notices import Notice, notice_for, trial_notice
 from painwatch.monitor.paging import is_still_true, page_sent
 from painwatch.monitor.stays import Stay
 from painwatch.store.chores import Chores
+from painwatch.store.pace import wait_for_turn
 from painwatch.store.topic import Topic
 from painwatch.store.ward import WardTable
 
@@ -38,15 +39,16 @@ class Pager:
 
     def send(self, chore: Chore) -> Delivery:
         if chore.alert is None:
-            notice = trial_notice(chore.id, chore.bed.ward, chore.trial_for, self.dashboard_url)
-            self.topic.publish(notice)
+            self._publish(
+                trial_notice(chore.id, chore.bed.ward, chore.trial_for, self.dashboard_url)
+            )
             delivery = Delivery.PUBLISHED
         elif not is_still_true(stay := self.ward.stay(chore.stay_id), chore.alert, self._now_ms()):
             delivery = Delivery.OUTDATED
         elif chore.alert.cause.is_technical:
             delivery = self._tell_ward(stay, chore.alert, chore)
         else:
-            self._record(stay, chore.alert, self._publish(stay, chore.alert))
+            self._record(stay, chore.alert, self._page(stay, chore.alert))
             delivery = Delivery.PUBLISHED
         if delivery is not Delivery.DEFERRED:
             self.chores.finish(chore)
@@ -61,13 +63,17 @@ class Pager:
             return Delivery.MERGED
         if not self.chores.claim_ward_notice(key, chore, self._now_ms()):
             return Delivery.DEFERRED
-        self.chores.note_ward_notice(key, sent_ms := self._publish(stay, alert))
+        self.chores.note_ward_notice(key, sent_ms := self._page(stay, alert))
         self._record(stay, alert, sent_ms)
         return Delivery.PUBLISHED
 
-    def _publish(self, stay: Stay, alert: Alert) -> int:
-        self.topic.publish(notice_for(alert, stay.bed, self.dashboard_url, self.names_beds))
+    def _page(self, stay: Stay, alert: Alert) -> int:
+        self._publish(notice_for(alert, stay.bed, self.dashboard_url, self.names_beds))
         return self._now_ms()
+
+    def _publish(self, notice: Notice) -> None:
+        wait_for_turn(self.ward.table, self.ward.now_ms)
+        self.topic.publish(notice)
 
     def _record(self, stay: Stay, alert: Alert, sent_ms: int) -> None:
         stay = self.ward.change(stay, partial(page_sent, called=alert, sent_ms=sent_ms))

@@ -31,6 +31,9 @@ class ServedModel:
             raise BundleError(f"no {self._kind} model is promoted: run `painwatch model promote`")
         return scorer
 
+    def is_promoted(self) -> bool:
+        return self._shelf.pointer(self._kind).current is not None
+
     def scorer_if_any(self) -> Scorer | None:
         if self._scorer is None or self._now_ms() - self._checked_ms >= CHECK_EVERY_MS:
             self._checked_ms = self._now_ms()

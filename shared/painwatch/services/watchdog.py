@@ -1,7 +1,7 @@
 """What is due: escalations, expired snoozes, lost faces, and chores that the stream left undone."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
 
 from painwatch.monitor import timers
@@ -15,28 +15,43 @@ from painwatch.store.ward import WardTable
 _REVIEW_TRIES = 5  # a second opinion is optional; every other chore is tried until it is done
 
 
+class Work(StrEnum):
+    """Also the names of the metrics that count it."""
+
+    STAY = "StaysChecked"
+    LOST_FACE = "FacesLost"
+    CHORE = "ChoresOverdue"
+
+
 @dataclass(frozen=True)
 class Watchdog:
     ward: WardTable
     readings: ReadingTable
     pager: Pager
 
-    def due(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        """Each piece of work and its kind, most urgent first. One may fail without the others.
+    def due(self) -> list[tuple[Work, str]]:
+        """Each piece of work and what it is for, most urgent first.
 
         Notices come last, since a topic that hangs would use up the round.
         """
-        now_ms, chores = self.ward.now_ms(), []
-        for pk in self.ward.due(now_ms):
-            kind, _, name = pk.partition("#")
-            if kind == CHORE:
-                chores.append(pk)
-            else:
-                yield "StaysChecked", partial(self.check, name)
-        for stay_id in self.readings.faces_lost(now_ms):
-            yield "FacesLost", partial(self._take_over, stay_id, now_ms)
-        for pk in sorted(chores, key=is_notice):
-            yield "ChoresOverdue", partial(self.recall, pk)
+        now_ms = self.ward.now_ms()
+        keys = list(self.ward.due(now_ms))
+        chores = sorted((pk for pk in keys if pk.startswith(CHORE)), key=is_notice)
+        return [
+            *((Work.STAY, pk.partition("#")[2]) for pk in keys if not pk.startswith(CHORE)),
+            *((Work.LOST_FACE, stay_id) for stay_id in self.readings.faces_lost(now_ms)),
+            *((Work.CHORE, pk) for pk in chores),
+        ]
+
+    def do(self, work: Work, name: str) -> None:
+        """It reads afresh, so doing it twice or late does no harm."""
+        if work is Work.CHORE:
+            self.recall(name)
+            return
+        now_ms = self.ward.now_ms()
+        self.check(name)
+        if work is Work.LOST_FACE:
+            self.readings.hand_over(name, now_ms)
 
     def check(self, stay_id: str) -> None:
         stay, now_ms = self.ward.stay(stay_id), self.ward.now_ms()
@@ -56,7 +71,3 @@ class Watchdog:
             chores.finish(chore)
         else:
             chores.put_off(chore, now_ms)
-
-    def _take_over(self, stay_id: str, now_ms: int) -> None:
-        self.check(stay_id)
-        self.readings.hand_over(stay_id, now_ms)

@@ -1,6 +1,9 @@
 """Notices on the SNS topic. Subscriptions filter on `ward` and `role`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 from painwatch.monitor.notices import Notice
 from painwatch.store.aws import client
@@ -22,3 +25,13 @@ class Topic:
                 "AWS.SNS.SMS.SMSType": {"DataType": "String", "StringValue": "Transactional"},
             },
         )
+
+    def working_filters(self) -> Iterator[dict[str, Any]]:
+        """Each working subscription's filter policy. One that is unconfirmed, suspended or ended
+        by its link has a word in place of its ARN."""
+        pages = self._sns.get_paginator("list_subscriptions_by_topic").paginate(TopicArn=self._arn)
+        for arn in (found["SubscriptionArn"] for page in pages for found in page["Subscriptions"]):
+            if arn.startswith("arn:"):
+                with suppress(self._sns.exceptions.NotFoundException):  # it has just been removed
+                    answer = self._sns.get_subscription_attributes(SubscriptionArn=arn)
+                    yield json.loads(answer["Attributes"].get("FilterPolicy") or "{}")
