@@ -8,8 +8,11 @@ from functools import cache
 
 import pytest
 from login_stand_in import LoginServer
+from moto.core import DEFAULT_ACCOUNT_ID
+from moto.dynamodb.models import dynamodb_backends
 from playwright.sync_api import expect, sync_playwright
 
+from painwatch_ops.local.functions import StreamPoller
 from painwatch_ops.local.gateway import Gateway, Server
 from painwatch_ops.local.stack import local_stack
 
@@ -47,9 +50,9 @@ class SiteGateway(Gateway):
         return answer
 
 
-@pytest.fixture
-def site(chromium, clock):
-    """A served stack with no beds and no model. Its handlers run only when it is drained."""
+@pytest.fixture(scope="module")
+def served(chromium):
+    """Shared by a file's tests, since it takes longer to start than most of them take to run."""
     with (
         Server() as server,
         local_stack({"HttpApi.ApiEndpoint": server.url}) as stack,
@@ -65,6 +68,23 @@ def site(chromium, clock):
 
 
 @pytest.fixture
+def site(served, clock):
+    """A served stack with empty tables. Its handlers run only when it is drained."""
+    yield served
+    served.drains = False
+    served.login.forget_everyone()
+    with served.lock:
+        for table in dynamodb_backends[DEFAULT_ACCOUNT_ID]["us-east-1"].tables.values():
+            table.items.clear()
+            if table.stream_shard:
+                table.stream_shard.items.clear()
+        for mapping in served.of_type("Lambda::EventSourceMapping").values():
+            if "StartingPosition" in mapping:  # its place in the stream has just gone
+                name = mapping["FunctionName"]["Ref"]
+                served.pollers[name] = StreamPoller(served.functions[name], mapping)
+
+
+@pytest.fixture
 def scoring(site, bundle):
     """For a test that sends real frames."""
     site.publish_model(bundle)
@@ -73,8 +93,7 @@ def scoring(site, bundle):
 
 @pytest.fixture(scope="session")
 def tabs(chromium):
-    """A tab for each screen, which the tests share since a new one takes longer than most of them.
-    Each test's site has a port of its own, and so its own storage."""
+    """A tab for each screen, shared for the same reason."""
 
     @cache
     def tab(screen):
@@ -107,7 +126,8 @@ def page(request, tabs, site):
         other.close()
     page.unroute_all()
     page.emulate_media(media="screen")
-    page.goto("about:blank")
+    page.goto(f"{site.url}/icon.svg")  # which runs no script
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
     for event, listener in listeners.items():
         page.context.remove_listener(event, listener)
     assert problems == []

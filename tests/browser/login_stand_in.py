@@ -29,10 +29,13 @@ class LoginServer(ThreadingHTTPServer):
         self.url, self.stack = f"http://127.0.0.1:{self.server_port}", stack
         self.client = stack.resources["LoginClient"]["Properties"]
         self.checks = stack.resources["Authorizer"]["Properties"]["JwtConfiguration"]
-        self.codes, self.refresh_tokens, self.grants, self.oldest_accepted = {}, {}, [], 0
-        self.cookies, self.gates, self.revoked = {}, {}, threading.Event()
         self.access_life_s = 60 * self.client["AccessTokenValidity"]
         self.refresh_life_s = 3600 * self.client["RefreshTokenValidity"]
+        self.forget_everyone()
+
+    def forget_everyone(self):
+        self.codes, self.refresh_tokens, self.grants, self.oldest_accepted = {}, {}, [], 0
+        self.cookies, self.gates, self.revoked = {}, {}, threading.Event()
 
     @contextmanager
     def delaying(self, path):

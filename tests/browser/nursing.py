@@ -76,7 +76,8 @@ def run_handlers(site, watchdog=False):
 
 def visit(page, site, path="/", role="nurse"):
     """Already signed in."""
-    page.goto(f"{site.url}/icon.svg")
+    if not page.url.startswith(site.url):
+        page.goto(f"{site.url}/icon.svg")
     tokens = json.dumps(site.login.signed_in(role))
     page.evaluate("tokens => localStorage.setItem('tokens', tokens)", tokens)
     page.goto(site.url + path)
@@ -121,7 +122,8 @@ def refresh(page):
 
 
 def stop_clock(page):
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 2)
+    """Before the visit. The page's time then passes only when it is wound on."""
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
 
 
 def middle(element):

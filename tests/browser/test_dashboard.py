@@ -39,6 +39,8 @@ def upload(site, jpeg, count):
 def test_from_admission_to_discharge(page, site, scoring, jpegs):
     dialog = page.get_by_role("dialog")
     add_bed(site, 1)
+    with site.lock:
+        earlier = len(site.notices())
     page.goto(site.url)
     sign_in(page)
     open_dialog(page, "Admit")
@@ -78,7 +80,7 @@ def test_from_admission_to_discharge(page, site, scoring, jpegs):
     assert_fits(page)
 
     with site.lock:
-        (notice,) = site.notices()
+        (notice,) = site.notices()[earlier:]
     page.goto(notice.body.split()[-1])
     expect(page.get_by_alt_text("A flagged frame")).to_have_count(6)
     expect(page.get_by_alt_text("A flagged frame").last).not_to_have_js_property("naturalWidth", 0)

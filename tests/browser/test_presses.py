@@ -45,11 +45,11 @@ def test_the_keyboard_keeps_its_bed_when_the_cards_change_places(page, site):
 @pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)
 def test_a_second_press_does_nothing_however_slow_the_answer(page, site):
     beds = [Patient(site, number, "pain") for number in (1, 2)]
+    stop_clock(page)
     visit(page, site)
     tap = page.touchscreen.tap if page.viewport_size["width"] < 700 else page.mouse.click
     acknowledge = take_in(button(card(page, 1), "Acknowledge"))
     place = middle(acknowledge)
-    stop_clock(page)
     with delaying(page, "**/acknowledge") as sent:
         tap(*place)
         expect(acknowledge).to_have_attribute("aria-busy", "true")
@@ -73,10 +73,10 @@ def test_a_second_press_does_nothing_however_slow_the_answer(page, site):
 @pytest.mark.parametrize("page", ["phone"], indirect=True)
 def test_a_held_order_does_not_hide_a_new_alert(page, site):
     beds = [Patient(site, number, "calm" if number > 1 else "pain") for number in range(1, 6)]
+    stop_clock(page)
     visit(page, site)
     press(page, "Acknowledge")
     expect(card(page, 1)).to_contain_text("Acknowledged: to assess")
-    stop_clock(page)
     beds[-1].showed("pain", 40)
     refresh(page)
     expect(page.get_by_text("New alert: Bed 5")).to_be_in_viewport()
@@ -87,9 +87,9 @@ def test_a_held_order_does_not_hide_a_new_alert(page, site):
 
 def test_a_button_that_has_just_slid_under_the_pointer_takes_no_press(page, site):
     first, second = Patient(site, 1, "pain"), Patient(site, 2, "pain")
+    stop_clock(page)
     visit(page, site)
     place = middle(take_in(button(card(page, 1), "Acknowledge")))
-    stop_clock(page)
     first.assessed()
     refresh(page)
     expect_order(page, 2, 1)
@@ -106,9 +106,9 @@ def test_a_button_that_has_just_slid_under_the_pointer_takes_no_press(page, site
 
 def test_a_second_press_goes_neither_into_a_dialog_nor_through_it(page, site):
     bed = Patient(site, 1, "pain")
+    stop_clock(page)
     visit(page, site, bed.path)
     take_in(page.get_by_role("img", name="the face was seen"))
-    stop_clock(page)
     button(page, "Pause").focus()
     for key in ("Enter", "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
@@ -124,9 +124,9 @@ def test_a_second_press_goes_neither_into_a_dialog_nor_through_it(page, site):
 
 def test_toasts_name_the_bed_and_a_success_does_not_hide_a_failure(page, site):
     _, second, _ = (Patient(site, number, "pain") for number in (1, 2, 3))
+    stop_clock(page)
     visit(page, site)
     take_in(card(page, 3))
-    stop_clock(page)
     toasts = page.get_by_role("status")
     second.colleague(f"/alerts/{second.id}-1/acknowledge")
     with failing(page, "**/api/**"):

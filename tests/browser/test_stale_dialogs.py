@@ -1,7 +1,18 @@
 """A dialog names its bed, and does not act on facts that have changed since it opened."""
 
 import pytest
-from nursing import Patient, add_bed, button, open_dialog, press, stop_clock, take_in, visit
+from nursing import (
+    Patient,
+    add_bed,
+    button,
+    delaying,
+    follow,
+    open_dialog,
+    press,
+    stop_clock,
+    take_in,
+    visit,
+)
 from playwright.sync_api import expect
 
 from painwatch.region import Region
@@ -21,6 +32,16 @@ def test_each_dialog_names_the_bed_and_the_patient(page, site):
             expect(dialog).to_contain_text("This also discharges the patient")
         page.keyboard.press("Escape")
         expect(dialog).to_have_count(0)
+
+
+def test_a_slow_dialog_does_not_open_over_another_page(page, site):
+    visit(page, site, Patient(site, 1).path, "charge-nurse")
+    with page.expect_response("**/audit") as answer, delaying(page, "**/audit"):
+        press(page, "Show audit")
+        follow(page, "Board")
+    answer.value.finished()
+    expect(page.get_by_role("heading", name="Ward east")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_settings_leave_a_colleagues_change_alone(page, site):
@@ -62,10 +83,11 @@ def test_an_assessment_is_stopped_by_a_colleagues_dose_and_by_a_newer_alert(page
     ("opener", "action"), [("Discharge", "Discharge"), ("Withdraw", "Discharge and erase")]
 )
 def test_a_stay_is_not_ended_over_an_alert_that_opened_meanwhile(page, site, opener, action):
+    stop_clock(page)
     visit(page, site, (bed := Patient(site, 1)).path)
+    expect(page.get_by_role("img", name="the face was seen")).to_be_visible()
     dialog = open_dialog(page, opener)
     bed.showed("pain")
-    stop_clock(page)
     press(dialog, action)
     expect(dialog).to_contain_text("will be closed with no assessment")
     page.keyboard.press("Enter")  # a second press, too soon to have read that
