@@ -159,13 +159,14 @@ def _deployment(commands: Any) -> None:
         dest="AlarmEmail",
         type=_email,
         metavar="ADDRESS",
-        help="told if the service is unwell",
+        help="told if the service is unwell; a first deployment needs it",
     )
     add("--bed-in-notices", dest="BedInNotices", choices=("true", "false"), help="at first false")
     add("--score-concurrency", dest="ScoreConcurrency", type=_count, metavar="N", help="at first 3")
     add("--reserve", dest="ReservedConcurrency", type=_whole, metavar="N",
         help="concurrency set aside for each of notify, watchdog and api")  # fmt: skip
-    _on_stack(commands, "doctor", "check credentials, quotas, the model, subscriptions and cameras")
+    add = _on_stack(commands, "doctor", "check credentials, quotas, scoring, users and cameras")
+    add("--smoke-test", action="store_true", help="only have the score function run its model")
     _on_stack(commands, "redrive", "score again the uploads that kept failing")
     add = _on_stack(commands, "destroy", "take the stack down, keeping patient data")
     add("--delete-data", action="store_true", help="delete the buckets, tables and key too")
