@@ -5,11 +5,13 @@ import stat
 
 import boto3
 import pytest
+from aws_stand_ins import Email, answered, before, invitations, invoke_real_handlers, resource
 
 from painwatch.monitor import care
 from painwatch_ops.camera.settings import find_cameras
 from painwatch_ops.commands import alert as alert_command
 from painwatch_ops.deploy import checks
+from painwatch_ops.local.isolation import mocked_aws
 
 
 def add_user(cli, name="n1", role="nurse", *more):
@@ -201,10 +203,12 @@ def account(empty_stack):
         )
 
     boto3.DEFAULT_SESSION.events.register("before-call", answer)
+    invoke_real_handlers(empty_stack)
     return answers
 
 
 def test_doctor_names_each_problem_and_its_fix(clock, account, empty_stack, nurse, cli, tmp_path):
+    email = Email()
     status, out, _ = cli("doctor")
     assert status == 1
     for fix in ("model promote starter", "camera add", "--alarm-email"):
@@ -217,8 +221,9 @@ def test_doctor_names_each_problem_and_its_fix(clock, account, empty_stack, nurs
     boto3.client("sns").subscribe(
         TopicArn=empty_stack.outputs["AlarmTopic"], Protocol="email", Endpoint="o@ward.example"
     )
+    email.confirm_all()
     status, out, _ = cli("doctor")
-    assert (status, "note" in out) == (0, True), out
+    assert (status, "note" in out, "with XNNPACK" in out) == (0, True, True), out
 
     nurse.post("/wards/east/stays", camera="c", consent_given_by="patient")
     clock.shift(90)
@@ -228,12 +233,89 @@ def test_doctor_names_each_problem_and_its_fix(clock, account, empty_stack, nurs
     assert "painwatch deploy" in cli("doctor", "--stack", "other")[1]
 
 
+def problems(check, stack):
+    return [finding.text for finding in check(stack) if finding.is_problem]
+
+
+def test_an_expired_invitation_is_a_problem_and_is_sent_again(clock, empty_stack, cli):
+    sent = invitations()
+    add_user(cli)
+    clock.shift(6 * 86_400)
+    assert problems(checks.logins, empty_stack) == []
+    clock.shift(2 * 86_400)
+    assert "n1 has an invitation that has expired" in problems(checks.logins, empty_stack)[0]
+    assert "has expired" in cli("user", "list")[1]
+
+    assert "lasts 7 days" in add_user(cli, "n1", "nurse", "--email", "right@ward.example")[1]
+    assert sent == ["n1@ward.example", "right@ward.example"]
+    assert problems(checks.logins, empty_stack) == []
+
+    boto3.client("cognito-idp").admin_set_user_password(
+        UserPoolId=empty_stack.outputs["UserPool"],
+        Username="n1",
+        Password="Aa1!" * 4,
+        Permanent=True,
+    )
+    clock.shift(8 * 86_400)
+    status, out, _ = add_user(cli)
+    assert (status, "password" in out, len(sent)) == (0, False, 2)
+    assert list(checks.logins(empty_stack)) == []
+
+
+@pytest.mark.safety
+def test_a_subscription_that_has_ended_is_a_problem_that_user_add_mends(empty_stack, admit, cli):
+    email, sns, address = Email(), boto3.client("sns"), "n1@ward.example"
+    topic = empty_stack.outputs["NoticeTopic"]
+
+    def come_back_without_a_filter(_):
+        for listed in sns.list_subscriptions_by_topic(TopicArn=topic)["Subscriptions"]:
+            if listed["Endpoint"] == address:
+                sns.unsubscribe(SubscriptionArn=listed["SubscriptionArn"])
+        sns.subscribe(TopicArn=topic, Protocol="email", Endpoint=address)
+        email.confirm_all()
+
+    def of_the_nurse():
+        found = problems(checks.subscriptions, empty_stack)
+        return [text for text in found if text.startswith(("n1", "no nurse"))]
+
+    admit()
+    add_user(cli)
+    for mishap, state in (
+        (lambda _: None, "not confirmed"),
+        (email.follow_unsubscribe_link, "unsubscribed"),
+        (email.suspend, "suspended"),
+        (come_back_without_a_filter, "wrong wards"),
+    ):
+        mishap(address)
+        cause, effect = of_the_nurse()
+        assert (state in cause, effect) == (True, "no nurse on east is sent notices")
+        email.requests.clear()
+        assert add_user(cli)[0] == 0
+        assert email.requests == [address] * (state != "wrong wards")
+        email.confirm_all()
+        assert of_the_nurse() == []
+
+
+def test_filter_policies_are_counted_and_their_quota_is_explained(empty_stack, cli, monkeypatch):
+    email = Email()
+    email.filter_quota = 2
+    monkeypatch.setattr(checks, "MAX_FILTER_POLICIES", 2)
+    add_user(cli, "n1")
+    email.confirm_all()
+    for count in (1, 2):
+        (found,) = [f for f in checks.subscriptions(empty_stack) if "filter policies" in f.text]
+        assert (f"has {count} filter" in found.text, bool(found.fix)) == (True, count == 2)
+        add_user(cli, "n2")
+    status, _, err = add_user(cli, "n3")
+    assert (status, "n3@ward.example will get NO notices" in err, "200" in err) == (2, True, True)
+
+
 def test_the_default_scoring_concurrency_leaves_room_in_a_new_account(empty_stack):
     limit = empty_stack.resources["ScoreFunctionUploads"]["Properties"]["ScalingConfig"][
         "MaximumConcurrency"
     ]
-    assert len(empty_stack.functions) - 1 == checks._OTHER_FUNCTIONS
-    assert int(limit) + checks._OTHER_FUNCTIONS <= 10
+    assert len(empty_stack.functions) - 1 == checks.other_functions()
+    assert int(limit) + checks.other_functions() <= 10
 
 
 def test_redrive_scores_what_had_failed(empty_stack, admit, jpegs, bundle, cli):
@@ -263,3 +345,26 @@ def test_destroy_asks_first_and_keeps_patient_data_unless_told(
         + empty_stack.s3.list_buckets()["Buckets"]
     )
     assert len(stores) == (0 if delete_data else 5)
+
+
+@pytest.mark.parametrize("status", ["REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "ROLLBACK_FAILED"])
+def test_destroy_removes_an_unfinished_stack_and_nothing_of_another(status, cli, monkeypatch):
+    deleted = []
+    monkeypatch.setattr("painwatch_ops.commands.destroy.delete_stack", deleted.append)
+    with mocked_aws():
+        boto3.setup_default_session()
+        s3, left = boto3.client("s3"), []
+        for bucket in ("painwatch-123456789012-us-east-1-code", "anothers"):
+            s3.create_bucket(Bucket=bucket)
+        if status == "ROLLBACK_FAILED":
+            s3.create_bucket(Bucket="ours")
+            left = [
+                resource("Bucket", "anothers", "CREATE_FAILED"),
+                resource("TrainingBucket", "ours", "DELETE_FAILED"),
+                resource("WardTable", "gone", "DELETE_COMPLETE"),
+            ]
+        described, listed = {"Stacks": [{"StackStatus": status}]}, {"StackResourceSummaries": left}
+        before("cloudformation.DescribeStacks", lambda _: answered(described))
+        before("cloudformation.ListStackResources", lambda _: answered(listed))
+        assert (cli("destroy", "--yes", "--delete-data")[0], deleted) == (0, ["painwatch"])
+        assert [bucket["Name"] for bucket in s3.list_buckets()["Buckets"]] == ["anothers"]

@@ -4,19 +4,44 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from painwatch.clock import now_ms
 from painwatch.errors import NotFoundError, PainwatchError
 from painwatch.monitor.alerts import Role
 from painwatch.monitor.stays import check_ward_name
 from painwatch.store.aws import client
 from painwatch.store.items import from_item, to_item
 from painwatch_ops.deploy.stack import Stack
+from painwatch_ops.deploy.subscriptions import (
+    MAX_FILTER_POLICIES,
+    RAISE_THE_QUOTA,
+    Listed,
+    list_subscriptions,
+)
 
 _USERS = "USERS"
 _EMAIL = r"[^@\s,;<>]+@[^@\s,;<>]+\.[^@\s,;<>]+"
+INVITATION_DAYS = 7  # how long Cognito's temporary password lasts
+_NEVER_SIGNED_IN = "FORCE_CHANGE_PASSWORD"
+
+
+class Login(StrEnum):
+    ACTIVE = "signed in"
+    INVITED = "an invitation that is not yet used"
+    EXPIRED = "an invitation that has expired"
+    MISSING = "no login"
+
+
+class Delivery(StrEnum):
+    WORKING = "working"
+    PENDING = "not confirmed, or suspended by SNS"
+    UNSUBSCRIBED = "unsubscribed"
+    MISFILTERED = "subscribed to the wrong wards or role"
 
 
 @dataclass(frozen=True)
@@ -31,6 +56,11 @@ class Person:
     role: Role
     wards: tuple[str, ...]
     subscriptions: tuple[Subscription, ...] = ()
+    invited_ms: int | None = None  # the latest invitation; without it, the login's creation
+
+    @property
+    def filter_policy(self) -> dict[str, list[str]]:
+        return {"ward": list(self.wards), "role": [self.role]}
 
 
 class Users:
@@ -44,8 +74,11 @@ class Users:
 
     def add(
         self, name: str, email: str, role: Role, wards: Sequence[str], endpoints: Sequence[str]
-    ) -> Person:
-        """For someone who exists, this replaces their role, wards and subscriptions."""
+    ) -> tuple[Person, bool]:
+        """For someone who exists, this replaces their role, wards and subscriptions.
+
+        It also says whether an invitation was sent, as one is to whoever has never signed in.
+        """
         name, wards = _checked_name(name), sorted({check_ward_name(w.lower()) for w in wards})
         if not re.fullmatch(_EMAIL, email):
             raise PainwatchError(f"{email!r} is not an email address")
@@ -59,16 +92,25 @@ class Users:
                     f"{min(taken)} gets {other.name}'s notices; SNS allows only one"
                 )
 
-        self._set_login(name, email, [f"role:{role}", *(f"ward:{ward}" for ward in wards)])
-        policy = json.dumps({"ward": wards, "role": [role]})
-        old = {s.endpoint: s for s in people[name].subscriptions} if name in people else {}
+        invited = self._set_login(name, email, [f"role:{role}", *(f"ward:{w}" for w in wards)])
+        before = people.get(name, Person(name, role, ()))
+        old = {s.endpoint: s for s in before.subscriptions}
         for endpoint in old.keys() - protocols.keys():
             self._unsubscribe(old.pop(endpoint))
-        person = self._save(Person(name, role, tuple(wards), tuple(old.values())))
-        for endpoint, protocol in protocols.items():  # saved one by one, so none is forgotten
-            old[endpoint] = self._subscribe(protocol, endpoint, policy, old.get(endpoint))
-            person = self._save(Person(name, role, tuple(wards), tuple(old.values())))
-        return person
+        invited_ms = now_ms() if invited else before.invited_ms
+        person = self._save(Person(name, role, tuple(wards), tuple(old.values()), invited_ms))
+        policy = json.dumps(person.filter_policy)
+        try:
+            for endpoint, protocol in protocols.items():  # saved one by one, so none is forgotten
+                old[endpoint] = self._subscribe(protocol, endpoint, policy, old.get(endpoint))
+                person = self._save(replace(person, subscriptions=tuple(old.values())))
+        except self._sns.exceptions.FilterPolicyLimitExceededException as error:
+            raise PainwatchError(
+                f"{name} has a login, but {endpoint} will get NO notices: each address or number "
+                f"needs a filter policy, and SNS allows a topic {MAX_FILTER_POLICIES} by default. "
+                f"{RAISE_THE_QUOTA} Then run this again."
+            ) from error
+        return person, invited
 
     def remove(self, name: str) -> None:
         item = self._table.get(_USERS, name := _checked_name(name))
@@ -81,22 +123,54 @@ class Users:
             self._unsubscribe(subscription)
         self._table.boto.delete_item(Key={"pk": _USERS, "sk": name})
 
-    def is_confirmed(self, subscription: Subscription) -> bool:
-        attributes = self._attributes(subscription)
-        return attributes is not None and attributes.get("PendingConfirmation") != "true"
+    def logins(self) -> Iterator[tuple[Person, Login]]:
+        pages = self._cognito.get_paginator("list_users").paginate(**self._pool)
+        users = {user["Username"]: user for page in pages for user in page["Users"]}
+        return ((person, _login(person, users.get(person.name))) for person in self.all())
 
-    def _set_login(self, name: str, email: str, groups: list[str]) -> None:
+    def is_confirmed(self, subscription: Subscription) -> bool:
+        return self._confirmed_arn(subscription) is not None
+
+    def delivery(self, person: Person, subscription: Subscription) -> Delivery:
+        if arn := self._confirmed_arn(subscription):
+            is_right = self._filter_of(arn) == person.filter_policy
+            return Delivery.WORKING if is_right else Delivery.MISFILTERED
+        pending = any(s.is_pending for s in self._listed if s.endpoint == subscription.endpoint)
+        return Delivery.PENDING if pending else Delivery.UNSUBSCRIBED
+
+    def filter_policies(self) -> int:
+        """A pending subscription is listed without its ARN, and is taken to have one."""
+        confirmed = sum(bool(self._filter_of(s.arn)) for s in self._listed if s.is_confirmed)
+        return confirmed + sum(s.is_pending for s in self._listed)
+
+    @cached_property
+    def _listed(self) -> list[Listed]:
+        """Read once: a `Users` lasts for one command."""
+        return list_subscriptions(self._topic)
+
+    def _confirmed_arn(self, subscription: Subscription) -> str | None:
+        """Someone who unsubscribes and then comes back by SNS's link may have another ARN."""
+        for listed in (listed for listed in self._listed if listed.is_confirmed):
+            # By ARN too, since SNS lists an https address with its password hidden.
+            if listed.arn == subscription.arn or listed.endpoint == subscription.endpoint:
+                return listed.arn
+        return None
+
+    def _set_login(self, name: str, email: str, groups: list[str]) -> bool:
+        """True if Cognito has emailed an invitation."""
         cognito, user = self._cognito, {**self._pool, "Username": name}
         attributes = [
             {"Name": "email", "Value": email},
             {"Name": "email_verified", "Value": "true"},
         ]
+        invitation = {**user, "UserAttributes": attributes, "DesiredDeliveryMediums": ["EMAIL"]}
+        invited = True
         try:
-            cognito.admin_create_user(
-                **user, UserAttributes=attributes, DesiredDeliveryMediums=["EMAIL"]
-            )
+            cognito.admin_create_user(**invitation)
         except cognito.exceptions.UsernameExistsException:
             cognito.admin_update_user_attributes(**user, UserAttributes=attributes)
+            if invited := cognito.admin_get_user(**user)["UserStatus"] == _NEVER_SIGNED_IN:
+                cognito.admin_create_user(**invitation, MessageAction="RESEND")
         pages = cognito.get_paginator("admin_list_groups_for_user").paginate(**user)
         for group in {g["GroupName"] for page in pages for g in page["Groups"]} - set(groups):
             cognito.admin_remove_user_from_group(**user, GroupName=group)
@@ -104,14 +178,16 @@ class Users:
             with suppress(cognito.exceptions.GroupExistsException):
                 cognito.create_group(**self._pool, GroupName=group)
             cognito.admin_add_user_to_group(**user, GroupName=group)
+        return invited
 
     def _subscribe(
         self, protocol: str, endpoint: str, policy: str, old: Subscription | None
     ) -> Subscription:
-        if old and self._attributes(old) is not None:
-            self._set_filter(old, policy)
-            if self.is_confirmed(old):  # otherwise subscribing again repeats the request
-                return old
+        if old and (arn := self._confirmed_arn(old)):
+            self._set_filter(arn, policy)
+            return Subscription(endpoint, arn)
+        if old:  # subscribing again repeats the request, but SNS refuses it with another filter
+            self._set_filter_if_there(old.arn, policy)
         response = self._sns.subscribe(
             TopicArn=self._topic,
             Protocol=protocol,
@@ -122,27 +198,38 @@ class Users:
         return Subscription(endpoint, response["SubscriptionArn"])
 
     def _unsubscribe(self, subscription: Subscription) -> None:
-        if self.is_confirmed(subscription):
-            self._sns.unsubscribe(SubscriptionArn=subscription.arn)
-        elif self._attributes(subscription) is not None:
-            # SNS cannot delete it before it lapses, so it is left to match nothing.
-            self._set_filter(subscription, json.dumps({"role": ["nobody"]}))
+        if arn := self._confirmed_arn(subscription):
+            self._sns.unsubscribe(SubscriptionArn=arn)
+        else:  # SNS cannot delete it before it lapses, so it is left to match nothing
+            self._set_filter_if_there(subscription.arn, json.dumps({"role": ["nobody"]}))
 
-    def _set_filter(self, subscription: Subscription, policy: str) -> None:
+    def _set_filter(self, arn: str, policy: str) -> None:
         self._sns.set_subscription_attributes(
-            SubscriptionArn=subscription.arn, AttributeName="FilterPolicy", AttributeValue=policy
+            SubscriptionArn=arn, AttributeName="FilterPolicy", AttributeValue=policy
         )
 
-    def _attributes(self, subscription: Subscription) -> Any:
+    def _set_filter_if_there(self, arn: str, policy: str) -> None:
         with suppress(self._sns.exceptions.NotFoundException):
-            return self._sns.get_subscription_attributes(SubscriptionArn=subscription.arn)[
-                "Attributes"
-            ]
+            self._set_filter(arn, policy)
+
+    def _filter_of(self, arn: str) -> Any:
+        with suppress(self._sns.exceptions.NotFoundException):  # the list lags behind a removal
+            attributes = self._sns.get_subscription_attributes(SubscriptionArn=arn)["Attributes"]
+            return json.loads(attributes.get("FilterPolicy") or "null")
         return None
 
     def _save(self, person: Person) -> Person:
         self._table.boto.put_item(Item=to_item(_USERS, person.name, person))
         return person
+
+
+def _login(person: Person, user: dict[str, Any] | None) -> Login:
+    if user is None:
+        return Login.MISSING
+    if user["UserStatus"] != _NEVER_SIGNED_IN:
+        return Login.ACTIVE
+    invited_ms = person.invited_ms or user["UserCreateDate"].timestamp() * 1000
+    return Login.EXPIRED if now_ms() - invited_ms > INVITATION_DAYS * 86_400_000 else Login.INVITED
 
 
 def _checked_name(name: str) -> str:

@@ -1,29 +1,27 @@
 """`painwatch doctor`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from painwatch.errors import NotFoundError
 from painwatch.store.aws import client
-from painwatch_ops.deploy.checks import CHECKS, Finding
+from painwatch_ops.deploy.checks import CHECKS, Check, gpu_quota
+from painwatch_ops.deploy.finding import Finding
+from painwatch_ops.deploy.smoke import smoke_test
 from painwatch_ops.deploy.stack import Stack
 
 
 def run(args: Namespace) -> int:
     well = True
-    for finding in _findings(args.stack):
-        mark = "ok" if finding.fix is None else "PROBLEM" if finding.blocks_alerts else "note"
-        print(
-            f"{mark:8} {finding.text}" + (f"\n{'':8} {finding.fix}" if finding.fix else ""),
-            flush=True,
-        )
-        well = well and mark != "PROBLEM"
+    for finding in _findings(args.stack, [smoke_test] if args.smoke_test else CHECKS):
+        print(finding, flush=True)
+        well = well and not finding.is_problem
     return 0 if well else 1
 
 
-def _findings(name: str) -> Iterator[Finding]:
+def _findings(name: str, checks: Sequence[Check]) -> Iterator[Finding]:
     try:
         yield Finding(f"signed in as {client('sts').get_caller_identity()['Arn']}")
         stack = Stack(name)
@@ -35,11 +33,11 @@ def _findings(name: str) -> Iterator[Finding]:
             f"there is no finished stack {name}", "Run `painwatch deploy`, or use --stack."
         )
         return
-    for check in CHECKS:
+    for check in checks:
         try:
             yield from check(stack)
         except (BotoCoreError, ClientError) as error:
             text = f"could not check {check.__name__.replace('_', ' ')}: {error}"
             yield Finding(
-                text, "Give your AWS user that right, or try again.", check is not CHECKS[-1]
+                text, "Give your AWS user that right, or try again.", check is not gpu_quota
             )

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from painwatch.monitor.alerts import Role
-from painwatch_ops.admin.users import Users
+from painwatch_ops.admin.users import INVITATION_DAYS, Delivery, Login, Users
 from painwatch_ops.deploy.stack import Stack
 
 
@@ -13,20 +13,24 @@ def run(args: Namespace) -> int:
         users.remove(args.name)
         print(f"Removed {args.name}. A page that they have open stops working within 10 minutes.")
     elif args.action == "list":
-        for person in users.all():
-            endpoints = (
-                s.endpoint + ("" if users.is_confirmed(s) else " (not confirmed)")
-                for s in person.subscriptions
-            )
-            print(f"{person.name:24} {person.role:13} {','.join(person.wards):20}", *endpoints)
+        for person, login in users.logins():
+            states = {s.endpoint: users.delivery(person, s) for s in person.subscriptions}
+            notes = [e if d is Delivery.WORKING else f"{e} ({d})" for e, d in states.items()]
+            if login is not Login.ACTIVE:
+                notes.append(f"[has {login}]")
+            print(f"{person.name:24} {person.role:13} {','.join(person.wards):20}", *notes)
     else:
         role = Role(args.role)
         wanted = args.notify or ([] if role is Role.VIEWER else [args.email])
-        person = users.add(
+        person, invited = users.add(
             args.name, args.email, role, args.ward, [e for e in wanted if e != "none"]
         )
         print(f"{person.name} is a {role} on {', '.join(person.wards)}.")
-        print(f"A new user is emailed a first password, for {stack.outputs['DashboardUrl']}")
+        if invited:
+            print(
+                f"{args.email} is emailed a first password for {stack.outputs['DashboardUrl']}. "
+                f"It lasts {INVITATION_DAYS} days, and replaces any sent before."
+            )
         if person.subscriptions:
             print(
                 "Email and HTTPS endpoints must confirm SNS's request. Then: painwatch alert test"

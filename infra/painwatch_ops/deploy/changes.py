@@ -1,5 +1,7 @@
 """Uploads a package, and previews and runs the change set that deploys it."""
 
+import hashlib
+import json
 import re
 import time
 from dataclasses import dataclass
@@ -51,32 +53,51 @@ def bucket_name(stack: str, suffix: str = "") -> str:
     return f"{stack}-{account}-{client('s3').meta.region_name}{suffix}"
 
 
-def prepare(stack: str, package: Package, parameters: dict[str, str]) -> ChangeSet:
-    cloudformation, existing = client("cloudformation"), describe_stack(stack)
-    if existing and existing["StackStatus"] == "ROLLBACK_COMPLETE":  # it holds nothing
-        delete_stack(stack)
-        existing = None
-    creates = existing is None or existing["StackStatus"] == "REVIEW_IN_PROGRESS"
-    if creates and bucket_exists(kept := bucket_name(stack)):
+def deployed_parameters(stack: str) -> dict[str, str] | None:
+    """None if the next deployment is the first, as it is after one that failed or was declined."""
+    existing = describe_stack(stack)
+    if existing is None or existing["StackStatus"] in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE"):
+        return None
+    if existing["StackStatus"] in ("CREATE_FAILED", "ROLLBACK_FAILED", "DELETE_FAILED"):
+        raise PainwatchError(
+            f"stack {stack} is {existing['StackStatus']} and cannot be updated. Remove it with "
+            f"`painwatch destroy --stack {stack}`."
+        )
+    return {p["ParameterKey"]: p["ParameterValue"] for p in existing["Parameters"]}
+
+
+def check_first_deployment(stack: str, parameters: dict[str, str]) -> None:
+    if not parameters.get("AlarmEmail"):
+        raise PainwatchError(
+            "a first deployment needs --alarm-email ADDRESS: who is told when beds go unwatched "
+            "or notices undelivered"
+        )
+    if bucket_exists(kept := bucket_name(stack)):
         raise PainwatchError(
             f"an earlier stack of this name left its data in {kept}. Choose another --stack."
         )
+
+
+def prepare(stack: str, package: Package, parameters: dict[str, str]) -> ChangeSet:
+    cloudformation, existing = client("cloudformation"), describe_stack(stack)
+    creates = (earlier := deployed_parameters(stack)) is None
+    if existing and existing["StackStatus"] == "ROLLBACK_COMPLETE":  # it holds nothing
+        delete_stack(stack)
     code_bucket = _code_bucket(stack)
     urls = {name: _upload(package, name, code_bucket) for name in package.folders}
     template = template_with(urls)
-    earlier = [] if creates or not existing else [p["ParameterKey"] for p in existing["Parameters"]]
     change_set = cloudformation.create_change_set(
         StackName=stack,
         ChangeSetName=f"painwatch-{time.time_ns()}",
         ChangeSetType="CREATE" if creates else "UPDATE",
-        TemplateBody=template,
+        TemplateURL=_upload_template(template, code_bucket),
         Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
         Parameters=[
             *({"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()),
             *(
                 {"ParameterKey": key, "UsePreviousValue": True}
-                for key in earlier
-                if key not in parameters and f"\n  {key}:" in template
+                for key in earlier or {}
+                if key not in parameters and key in template["Parameters"]
             ),
         ],
     )["Id"]
@@ -139,12 +160,23 @@ def _code_bucket(stack: str) -> str:
 
 
 def _upload(package: Package, name: str, bucket: str) -> str:
-    path, s3 = package.zipped(name), client("s3")
-    # The bucket's name can be guessed, so make sure that it is ours before code goes through it.
-    owner = {"ExpectedBucketOwner": client("sts").get_caller_identity()["Account"]}
+    path, s3, owner = package.zipped(name), client("s3"), _owner()
     if not s3.list_objects_v2(Bucket=bucket, Prefix=path.name, **owner)["KeyCount"]:
         s3.upload_file(str(path), bucket, path.name, ExtraArgs=owner)
     return f"s3://{bucket}/{path.name}"
+
+
+def _upload_template(template: dict[str, Any], bucket: str) -> str:
+    """CloudFormation takes 1 MB from S3, but only 51,200 bytes in the request itself."""
+    body, s3 = json.dumps(template, indent=1).encode(), client("s3")
+    key = f"{hashlib.sha256(body).hexdigest()[:32]}.json"
+    s3.put_object(Bucket=bucket, Key=key, Body=body, **_owner())
+    return f"{s3.meta.endpoint_url}/{bucket}/{key}"
+
+
+def _owner() -> dict[str, str]:
+    """The bucket's name can be guessed, so make sure that it is ours before code goes through."""
+    return {"ExpectedBucketOwner": client("sts").get_caller_identity()["Account"]}
 
 
 def _line(change: dict[str, Any]) -> str:

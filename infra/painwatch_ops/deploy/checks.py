@@ -1,7 +1,6 @@
 """What `doctor` looks at. Each check yields findings, and each problem says how to fix it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from painwatch.clock import now_ms
 from painwatch.errors import BundleError, NotFoundError
@@ -10,19 +9,25 @@ from painwatch.monitor.alerts import LADDER
 from painwatch.monitor.board import State, watch_of
 from painwatch.services.serving import load_registered
 from painwatch.store.aws import client
-from painwatch_ops.admin.users import Users
+from painwatch_ops.admin.users import Delivery, Login, Users
+from painwatch_ops.deploy.finding import Finding
+from painwatch_ops.deploy.smoke import smoke_test
 from painwatch_ops.deploy.stack import Stack
+from painwatch_ops.deploy.subscriptions import (
+    MAX_FILTER_POLICIES,
+    RAISE_THE_QUOTA,
+    list_subscriptions,
+)
+from painwatch_ops.deploy.template import load_template, properties_of
 from painwatch_ops.sagemaker.options import DEFAULT_INSTANCE
 
-_OTHER_FUNCTIONS = 6  # one of each, running at once
+Check = Callable[[Stack], Iterator[Finding]]
 _BEDS_A_SCORER = 12  # at a frame a second, even if no face is seen, which costs the most
 
 
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    fix: str | None = None
-    blocks_alerts: bool = True  # if it has a fix
+def other_functions() -> int:
+    """The concurrency that scoring must leave: one of each other function, running at once."""
+    return len(properties_of(load_template(), "Function")) - 1
 
 
 def stack_state(stack: Stack) -> Iterator[Finding]:
@@ -36,7 +41,7 @@ def concurrency(stack: Stack) -> Iterator[Finding]:
     free = client("lambda").get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
     scorers, beds = int(stack.parameters["ScoreConcurrency"]), len(list(stack.ward.beds.all()))
     fix = None
-    if free < scorers + _OTHER_FUNCTIONS:
+    if free < scorers + other_functions():
         fix = (
             "Scoring could starve alerts. In Service Quotas, raise Lambda's concurrent executions."
         )
@@ -79,13 +84,14 @@ def subscriptions(stack: Stack) -> Iterator[Finding]:
     users, reached = Users(stack), set()
     for person in users.all():
         for subscription in person.subscriptions:
-            if users.is_confirmed(subscription):
+            if (delivery := users.delivery(person, subscription)) is Delivery.WORKING:
                 reached |= {(ward, person.role) for ward in person.wards}
             else:
-                fix = (
-                    "They must follow the link that SNS sent. `painwatch user add` sends it again."
+                yield Finding(
+                    f"{person.name}'s {subscription.endpoint} is {delivery}",
+                    f"Run `painwatch user add {person.name}` again, as before. If SNS then sends "
+                    "a link, they must follow it.",
                 )
-                yield Finding(f"{person.name} has not confirmed {subscription.endpoint}", fix)
     for ward in sorted({bed.ward for bed in stack.ward.beds.all()}):
         for role in LADDER:
             if (ward, role) in reached:
@@ -93,10 +99,25 @@ def subscriptions(stack: Stack) -> Iterator[Finding]:
             else:
                 fix = f"Run `painwatch user add NAME --email ADDRESS --role {role} --ward {ward}`."
                 yield Finding(f"no {role} on {ward} is sent notices", fix)
-    listed = client("sns").list_subscriptions_by_topic(TopicArn=stack.outputs["AlarmTopic"])
-    if not any(s["SubscriptionArn"].startswith("arn:") for s in listed["Subscriptions"]):
+    count = users.filter_policies()
+    yield Finding(
+        f"the notice topic has {count} filter policies, of {MAX_FILTER_POLICIES} by default",
+        RAISE_THE_QUOTA if count >= 0.9 * MAX_FILTER_POLICIES else None,
+        blocks_alerts=False,
+    )
+    if not any(s.is_confirmed for s in list_subscriptions(stack.outputs["AlarmTopic"])):
         fix = "Run `painwatch deploy --alarm-email ADDRESS`, and confirm the email."
         yield Finding("no one hears the service's own alarms", fix)
+
+
+def logins(stack: Stack) -> Iterator[Finding]:
+    for person, login in Users(stack).logins():
+        if login is not Login.ACTIVE:
+            yield Finding(
+                f"{person.name} has {login}, and so cannot yet answer an alert",
+                f"To send an invitation, run `painwatch user add {person.name}` again, as before.",
+                blocks_alerts=login is not Login.INVITED and person.role in LADDER,
+            )
 
 
 def text_messages(stack: Stack) -> Iterator[Finding]:
@@ -145,6 +166,7 @@ def _is_silent(stack: Stack, stay_id: str) -> bool:
     return watch_of(stack.ward.stay(stay_id), pulse, [], at_ms) is State.NO_SIGNAL
 
 
-CHECKS: tuple[Callable[[Stack], Iterator[Finding]], ...] = (
-    stack_state, concurrency, models, subscriptions, text_messages, cameras, dead_letters, gpu_quota
+CHECKS: tuple[Check, ...] = (
+    stack_state, concurrency, models, smoke_test, subscriptions, logins, text_messages, cameras,
+    dead_letters, gpu_quota,
 )  # fmt: skip

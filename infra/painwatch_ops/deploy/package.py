@@ -1,17 +1,17 @@
 """The functions' code and layers, built as `sam build` builds them but without the SAM CLI."""
 
 import hashlib
-import re
 import shutil
 import subprocess
 import zipfile
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from painwatch.errors import PainwatchError
-from painwatch_ops.deploy.layers.build_layer import build_layer, compile_bytecode
-from painwatch_ops.deploy.template import template_path
+from painwatch_ops.deploy.layers.build_layer import LayerError, build_layer, compile_bytecode
+from painwatch_ops.deploy.template import load_template, properties_of
 
 MAX_FUNCTION_MIB = 235  # Lambda allows 250
 CODE, CORE, LIBRARIES, VISION = "Function", "CoreLayer", "LibrariesLayer", "VisionLayer"
@@ -28,11 +28,12 @@ class Package:
             name: sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
             for name, folder in self.folders.items()
         }
-        shared = sizes[CODE] + sizes[CORE] + sizes[LIBRARIES]
-        blocks = re.findall(r"^  (\w+)Function:\n((?:    .*\n)+)", _template(), re.MULTILINE)
-        return {
-            n.lower(): round(shared + sizes[VISION] * (VISION in text), 1) for n, text in blocks
-        }
+        template, totals = load_template(), {}
+        shared = template["Globals"]["Function"]["Layers"]  # SAM adds a function's own to these
+        for name, function in properties_of(template, "Function").items():
+            layers = sum(sizes[layer["Ref"]] for layer in [*shared, *function.get("Layers", [])])
+            totals[name.removesuffix("Function").lower()] = round(sizes[CODE] + layers, 1)
+        return totals
 
     def zipped(self, name: str) -> Path:
         """Named by its content, so that what has not changed is not deployed again."""
@@ -54,23 +55,25 @@ def build_package(scratch: Path, machine: str = "aarch64") -> Package:
             build_layer(requirements, folders[name], machine)
     except subprocess.CalledProcessError as error:
         raise PainwatchError(f"cannot build the layers: {str(error.stderr)[-600:]}") from error
+    except LayerError as error:
+        raise PainwatchError(f"cannot build the layers: {error}") from error
     compiled = compile_bytecode(folders[CODE]) and compile_bytecode(folders[CORE] / "python")
     return Package(folders, compiled)
 
 
-def template_with(urls: dict[str, str]) -> str:
-    text = _template()
-    for name, url in urls.items():
-        text = re.sub(
-            rf"(?s)(\n  {name}:\n.*?(?:Code|Content)Uri: )\S+", rf"\g<1>{url}", text, count=1
-        )
-    return text
+def template_with(urls: dict[str, str]) -> dict[str, Any]:
+    """The template, with the address of an uploaded zip in place of each local folder."""
+    template = load_template()
+    layers, functions = (properties_of(template, kind) for kind in ("LayerVersion", "Function"))
+    unbuilt = [*(layers.keys() - urls), *(n for n, f in functions.items() if "CodeUri" in f)]
+    if unbuilt:
+        raise PainwatchError(f"template.yaml has code that `deploy` does not build: {unbuilt}")
+    template["Globals"]["Function"]["CodeUri"] = urls[CODE]
+    for name, layer in layers.items():
+        layer["ContentUri"] = urls[name]
+    return template
 
 
 def copy_package(name: str, into: Path) -> None:
     source = Path(str(files(name)))
     shutil.copytree(source, into / name, ignore=shutil.ignore_patterns("__pycache__"))
-
-
-def _template() -> str:
-    return template_path().read_text(encoding="utf-8")

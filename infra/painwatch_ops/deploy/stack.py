@@ -26,20 +26,40 @@ def describe_stack(name: str) -> dict[str, Any] | None:
     return stack
 
 
+def resource_ids(name: str) -> dict[str, str]:
+    """AWS's name for each resource that the stack has made and still has, by the template's."""
+    pages = client("cloudformation").get_paginator("list_stack_resources").paginate(StackName=name)
+    return {
+        resource["LogicalResourceId"]: resource["PhysicalResourceId"]
+        for page in pages
+        for resource in page["StackResourceSummaries"]
+        # One that could not be made may bear the name of another stack's, which was in its way.
+        if resource["ResourceStatus"] not in ("CREATE_FAILED", "DELETE_COMPLETE")
+        and resource.get("PhysicalResourceId")
+    }
+
+
 class Stack:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, may_be_unfinished: bool = False) -> None:
+        """An unfinished stack has no outputs, so its `outputs` are what resources it has."""
         self.name, self.region = name, client("cloudformation").meta.region_name
         described = describe_stack(name)
-        if not (described and described.get("Outputs")):
+        if described is None and may_be_unfinished:
+            raise NotFoundError(f"there is no stack {name} in {self.region}")
+        if not (described and (described.get("Outputs") or may_be_unfinished)):
             raise NotFoundError(
                 f"there is no finished stack {name} in {self.region}. Run `painwatch deploy`, or "
                 "name another with --stack."
             )
         self.status: str = described["StackStatus"]
-        self.outputs: dict[str, str] = {
-            o["OutputKey"]: o["OutputValue"] for o in described["Outputs"]
+        self.outputs: dict[str, str] = (
+            resource_ids(name)
+            if may_be_unfinished and not self.status.endswith("_COMPLETE")
+            else {o["OutputKey"]: o["OutputValue"] for o in described.get("Outputs", [])}
+        )
+        self.parameters = {
+            p["ParameterKey"]: p["ParameterValue"] for p in described.get("Parameters", [])
         }
-        self.parameters = {p["ParameterKey"]: p["ParameterValue"] for p in described["Parameters"]}
 
     @cached_property
     def ward(self) -> WardTable:
