@@ -4,8 +4,11 @@ Description: Lets one GitHub environment deploy one painwatch stack, with no sto
 Parameters:
   Repository:
     Type: String
-    AllowedPattern: '[^/*]+/[^/*]+'
-    Description: owner/name, as the sub claim of the repository's OIDC tokens spells it
+    AllowedPattern: '[\w.-]+@\d+/[\w.-]+@\d+|[\w.-]+/[\w.-]+'
+    ConstraintDescription: must be OWNER@ID/NAME@ID or OWNER/NAME, with no "repo:" before it
+    Description: >-
+      As the sub claim of the repository's OIDC tokens spells it. That is OWNER@ID/NAME@ID if it
+      was made or renamed since 15 July 2026, or has opted in, and otherwise OWNER/NAME.
   Environment:
     Type: String
     AllowedValues: [staging, production]
@@ -141,12 +144,21 @@ Resources:
                   - cloudformation:DescribeStackEvents
                   - cloudformation:ExecuteChangeSet
                   - cloudformation:GetTemplateSummary
+                  - cloudformation:ListStackResources
                 Resource:
                   - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${Stack}/*
                   - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:aws:transform/Serverless-2016-10-31
               - Effect: Allow
                 Action: iam:PassRole
                 Resource: !GetAtt CloudFormationRole.Arn
+              - Effect: Allow  # a promotion's line in the audit trail
+                Action: dynamodb:PutItem
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Stack}-AuditTable-*
+                Condition:
+                  ForAllValues:StringEquals: {dynamodb:LeadingKeys: [MODELS]}
+              - Effect: Allow  # the smoke test
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${Stack}-ScoreFunction-*
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource:
@@ -180,6 +192,9 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:Scan]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Stack}-WardTable-*
+              - Effect: Allow  # an export's lines in the audit trail
+                Action: dynamodb:PutItem
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Stack}-AuditTable-*
               - Effect: Allow
                 Action: s3:GetObject
                 Resource:
