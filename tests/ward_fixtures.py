@@ -11,6 +11,7 @@ import boto3
 import botocore.session
 import pytest
 import time_machine
+from moto.core.serialize import BaseJSONSerializer as Serializer
 from moto.dynamodb.models.table import Table
 
 from painwatch import Score, Status
@@ -38,7 +39,27 @@ def quick_backup(table, memo):
     return backup
 
 
-Table.__deepcopy__ = quick_backup
+def quick_query(table, hash_key, *args, query=Table.query, **options):
+    """moto sorts the whole table for each query. It is shown only the items that can match."""
+    part = copy.copy(table)
+    if args[6]:  # the index's name; an item that is not due has no place in it
+        part.items = {
+            pk: {sk: item for sk, item in items.items() if "due_shard" in item.attrs}
+            for pk, items in table.items.items()
+        }
+    else:
+        part.items = {hash_key: table.items.get(hash_key, {})}
+    return query(part, hash_key, *args, **options)
+
+
+def quick_member(serializer, out, value, shape, key, add=Serializer._serialize_structure_member):
+    """moto looks under several spellings for each of the ten types that a stored value is not."""
+    if not (type(value) is dict and shape.parent.name == "AttributeValue" and key not in value):
+        add(serializer, out, value, shape, key)
+
+
+Table.__deepcopy__, Table.query = quick_backup, quick_query
+Serializer._serialize_structure_member = quick_member
 
 SCORES = {
     "pain": Score(status=Status.OK, pain_probability=0.9, pain=True, model="synthetic"),

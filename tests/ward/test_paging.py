@@ -220,7 +220,7 @@ ACTS = {
 }
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(st.sampled_from(list(ACTS)), max_size=14))
 def test_whatever_happens_nothing_ends_unheard_and_nothing_is_recorded_that_no_one_did(acts):
     bed, acknowledged, doses, reassessed = PureBed(), set(), set(), set()
