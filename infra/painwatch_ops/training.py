@@ -26,6 +26,10 @@ def check_options(args: Namespace) -> None:
 def open_job(args: Namespace) -> Iterator[tuple[Job[Any], bool]]:
     """Also whether this process reports the results: under torchrun only the first does."""
     check_options(args)
+    if instance := getattr(args, "gpu_instance", None):  # only a SageMaker container sets it
+        from painwatch_training.gpu import require_cuda
+
+        require_cuda(instance)
     common = given_options(args, "data", "task", "fold", "fps", "workers", "seed")
     if args.kind == "elm":
         from painwatch_training.elm.job import ElmJob

@@ -9,6 +9,7 @@ import tempfile
 import traceback
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from painwatch.errors import PainwatchError, StoppedError
 from painwatch_ops.arguments import build_parser
@@ -21,7 +22,9 @@ def main(root: Path = Path("/opt/ml")) -> int:
     try:
         argv = _command_line(root)
         _set_up_cache(root, features_survive=argv[1] == "elm")
-        run_command(build_parser(exit_on_error=False).parse_args(argv))
+        args = build_parser(exit_on_error=False).parse_args(argv)
+        args.gpu_instance = _gpu_instance(root)
+        run_command(args)
         if os.environ.get("RANK", "0") == "0":
             _hand_in(root, trained=argv[0] == "train")
     except StoppedError as error:  # not a failure: the job may resume
@@ -30,8 +33,13 @@ def main(root: Path = Path("/opt/ml")) -> int:
     except Exception as error:
         known = isinstance(error, PainwatchError)
         print(text := str(error) if known else traceback.format_exc(), file=sys.stderr)
-        # SageMaker shows the first 1,024 characters, so the cause goes first.
-        (root / "output/failure").write_text(text if known else f"{error!r}\n{text}", "utf-8")
+        # Under torchrun the first process to fail has the cause; the others only lose contact.
+        with (
+            suppress(FileExistsError),
+            (root / "output/failure").open("x", encoding="utf-8") as file,
+        ):
+            # SageMaker shows the first 1,024 characters, so the cause goes first.
+            file.write(text if known else f"{error!r}\n{text}")
         return 1
     return 0
 
@@ -57,12 +65,19 @@ def _command_line(root: Path) -> list[str]:
     return [
         given["command"],
         given["kind"],
-        *(str(root / "input/data" / place) for place in json.loads(given["data"])),
+        *(str(root / "input/data" / unquote(place)) for place in json.loads(given["data"])),
         *(f"--{name.replace('_', '-')}={given[name]}" for name in options.OPTIONS if name in given),
         *([f"--checkpoints={root / 'checkpoints'}"] if given["kind"] == "lstm" else []),
         results,
         "--overwrite",  # what an interrupted try of this job left
     ]
+
+
+def _gpu_instance(root: Path) -> str | None:
+    """By its family, and not by the GPUs that are found: a broken driver finds none."""
+    resources = json.loads((root / "input/config/resourceconfig.json").read_bytes())
+    instance: str = resources["current_instance_type"]
+    return instance if instance.startswith(("ml.g", "ml.p")) else None
 
 
 def _set_up_cache(root: Path, features_survive: bool) -> None:

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from painwatch.errors import PainwatchError
+from painwatch.store.aws import client
 from painwatch.store.pictures import Objects
 from painwatch_ops.deploy.stack import Stack
 from painwatch_ops.sagemaker import options, staging
+from painwatch_ops.sagemaker.role import check_role
 from painwatch_ops.training import check_options
 
 _NO_TELEMETRY = {
@@ -41,21 +43,29 @@ def run_jobs(args: Namespace) -> Iterator[list[Path]]:
         # The SDK reports to AWS unless it reads this as it is imported.
         (scratch / "sdk.yaml").write_text(json.dumps(_NO_TELEMETRY))
         os.environ["SAGEMAKER_USER_CONFIG_OVERRIDE"] = str(scratch / "sdk.yaml")
+        # Its role check demands nine ec2 actions that only a job in a VPC uses. `check_role`
+        # asks about what this job uses.
+        os.environ["SAGEMAKER_VALIDATE_ROLE"] = "false"
         with redirect_stdout(sys.stderr):  # it prints its progress
             import sagemaker.train  # noqa: F401 (a missing extra should fail before the uploads)
 
+            # Whatever can be refused comes first, so that no face is uploaded for nothing.
+            image = _image(args.instance, stack.region)
+            channels, places = staging.plan_inputs(bucket, prefix, args.kind, args.data)
+            urls = {name: channel.url for name, channel in channels.items()}
+            check_role(stack, image, urls.values(), prefix)
+            staging.stage_code(code := scratch / "code")
             print("Uploading the data, code, wheels and pretrained files.")
-            channels, places = staging.stage_inputs(bucket, prefix, args.kind, args.data)
-            staging.stage_code(scratch / "code")
+            staging.upload(bucket, channels.values())
             given = {
                 n: str(v) for n in options.OPTIONS if (v := getattr(args, n, None)) is not None
             }
-            given |= {"command": args.command, "kind": args.kind, "data": json.dumps(places)}
+            given |= {"command": args.command, "kind": args.kind, "data": places}
             folds = (
                 [{"fold": f"{n}/{shares}"} for n in range(1, shares + 1)] if shares > 1 else [{}]
             )
             jobs = [
-                _start(args, stack, f"{prefix}/{number}", scratch / "code", channels, given | fold)
+                _start(args, stack, image, f"{prefix}/{number}", code, urls, given | fold)
                 for number, fold in enumerate(folds)
             ]
             print("Ctrl-C stops the following, not the jobs:", *(j.training_job_name for j in jobs))
@@ -63,15 +73,40 @@ def run_jobs(args: Namespace) -> Iterator[list[Path]]:
         yield results
 
 
+def _image(instance: str, region: str) -> str:
+    from sagemaker.core import image_uris
+
+    if (
+        instance
+        not in client("sagemaker").meta.service_model.shape_for("TrainingInstanceType").enum
+    ):
+        raise PainwatchError(
+            f"--instance {instance} is not a training instance that boto3 knows, such as "
+            f"{options.DEFAULT_INSTANCE}"
+        )
+    try:
+        image: str = image_uris.retrieve(
+            "pytorch-amzn2023",
+            region,
+            version=staging.IMAGE_VERSION,
+            instance_type=instance,
+            image_scope="training",
+        )
+    except ValueError as error:
+        raise PainwatchError(f"AWS has no PyTorch image for {instance} in {region}") from error
+    return image
+
+
 def _start(
     args: Namespace,
     stack: Stack,
+    image: str,
     prefix: str,
     code: Path,
     channels: dict[str, str],
     given: dict[str, str],
 ) -> Any:
-    from sagemaker.core import image_uris, shapes
+    from sagemaker.core import shapes
     from sagemaker.core.helper.session_helper import Session
     from sagemaker.core.training import configs
     from sagemaker.train import ModelTrainer
@@ -82,13 +117,7 @@ def _start(
         sagemaker_session=Session(default_bucket=bucket, default_bucket_prefix=prefix),
         role=stack.outputs["TrainingRole"],
         base_job_name=f"painwatch-{args.command}-{args.kind}-{secrets.token_hex(3)}",
-        training_image=image_uris.retrieve(
-            "pytorch-amzn2023",
-            stack.region,
-            version=staging.IMAGE_VERSION,
-            instance_type=args.instance,
-            image_scope="training",
-        ),
+        training_image=image,
         source_code=configs.SourceCode(
             source_dir=str(code),
             entry_script=staging.ENTRY_SCRIPT,

@@ -1,5 +1,6 @@
 """Puts all that a job needs in S3, since the job itself has no network."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
 
 from painwatch.downloads import DENSENET, DETECTOR, MESH, fetch
 from painwatch.errors import DatasetError, PainwatchError
@@ -27,6 +30,12 @@ _WHEELS = (
     "opencv-python-headless", "pillow", "safetensors", "scipy", "tqdm",
 )  # fmt: skip
 _MAX_DATASETS = 16  # SageMaker allows 20 channels
+_MAX_HYPERPARAMETER_LENGTH = 2500
+
+
+class Channel(NamedTuple):
+    url: str  # an S3 folder
+    uploads: dict[str, Path]  # by key; none for data that is there already
 
 
 def stage_code(folder: Path) -> None:
@@ -52,10 +61,10 @@ def download_wheels(folder: Path) -> None:
         raise PainwatchError(f"cannot fetch the job's wheels: {result.stderr.strip()[-400:]}")
 
 
-def stage_inputs(
+def plan_inputs(
     bucket: Objects, prefix: str, kind: str, data: Sequence[str]
-) -> tuple[dict[str, str], list[str]]:
-    """Each channel's S3 folder, and each dataset's place among the channels."""
+) -> tuple[dict[str, Channel], str]:
+    """The channels by name, and the `data` hyperparameter. Checks all, and uploads nothing."""
     if len(data) > _MAX_DATASETS:
         raise DatasetError(f"a job takes up to {_MAX_DATASETS} datasets")
     channels, places = {}, []
@@ -63,19 +72,33 @@ def stage_inputs(
         manifest = location.rstrip("/").rpartition("/")[2] if _is_manifest(location) else ""
         if location.startswith("s3://"):
             url = _readable_folder(bucket, location.removesuffix(manifest).rstrip("/") + "/")
-            channel = _channel(number, url.rstrip("/").rpartition("/")[2])
+            name = _channel_name(number, url.rstrip("/").rpartition("/")[2])
+            channels[name] = Channel(url, {})
         else:
             root = Path(location).absolute().parent if manifest else Path(location).absolute()
-            channel, manifest = (
-                _channel(number, root.resolve().name),
-                manifest and Path(location).name,
-            )
-            url = _upload(bucket, f"{prefix}/{channel}", root, _files_of(location, root))
-        channels[channel] = url
-        places.append(f"{channel}/{manifest}".rstrip("/"))
-    files = [fetch(asset) for asset in (DETECTOR, MESH, *([DENSENET] if kind == "elm" else []))]
-    channels[PRETRAINED_CHANNEL] = _upload(bucket, f"{prefix}/pretrained", files[0].parent, files)
-    return channels, places
+            name = _channel_name(number, root.resolve().name)
+            manifest = manifest and Path(location).name
+            files = _files_of(location, root)
+            channels[name] = _local_channel(bucket, f"{prefix}/{name}", root, files)
+        # The SDK's start script puts each hyperparameter in a shell's quotes, unescaped.
+        places.append(quote(f"{name}/{manifest}".rstrip("/")))
+    if len(listed := json.dumps(places)) > _MAX_HYPERPARAMETER_LENGTH:
+        raise DatasetError("the manifests' names are too long for SageMaker. Shorten them.")
+    assets = [fetch(asset) for asset in (DETECTOR, MESH, *([DENSENET] if kind == "elm" else []))]
+    channels[PRETRAINED_CHANNEL] = _local_channel(
+        bucket, f"{prefix}/pretrained", assets[0].parent, assets
+    )
+    return channels, listed
+
+
+def upload(bucket: Objects, channels: Iterable[Channel]) -> None:
+    files = {key: file for channel in channels for key, file in channel.uploads.items()}
+
+    def send(key: str) -> None:
+        bucket.s3.upload_file(str(files[key]), bucket.bucket, key)
+
+    for _ in ordered_map(send, files, workers=8):
+        pass
 
 
 def _is_manifest(location: str) -> bool:
@@ -84,8 +107,9 @@ def _is_manifest(location: str) -> bool:
     return Path(location).is_file()
 
 
-def _channel(number: int, name: str) -> str:
-    return f"{number}-{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}"
+def _channel_name(number: int, folder: str) -> str:
+    """The SDK's start script exports SM_CHANNEL_<name>, so it must suit a shell's variable."""
+    return f"{number}_{re.sub(r'[^A-Za-z0-9_]', '_', folder)[:40]}"
 
 
 def _readable_folder(bucket: Objects, url: str) -> str:
@@ -114,11 +138,6 @@ def _files_of(location: str, root: Path) -> set[Path]:
     return files | {path for path in labels if path.is_file()}
 
 
-def _upload(bucket: Objects, prefix: str, root: Path, files: Iterable[Path]) -> str:
-    def send(file: Path) -> None:
-        key = f"{prefix}/{Path(os.path.relpath(file, root)).as_posix()}"
-        bucket.s3.upload_file(str(file), bucket.bucket, key)
-
-    for _ in ordered_map(send, files, workers=8):
-        pass
-    return f"s3://{bucket.bucket}/{prefix}/"
+def _local_channel(bucket: Objects, prefix: str, root: Path, files: Iterable[Path]) -> Channel:
+    uploads = {f"{prefix}/{Path(os.path.relpath(file, root)).as_posix()}": file for file in files}
+    return Channel(f"s3://{bucket.bucket}/{prefix}/", uploads)
