@@ -1,10 +1,12 @@
 """The `pages` function: the dashboard's files. It can read no table and no bucket."""
 
+import base64
 import hashlib
 import json
 import os
 from functools import cache
 from importlib.resources import files
+from string import Template
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
@@ -14,29 +16,30 @@ from painwatch_functions.headers import SAFE_HEADERS
 _TYPES = {
     "html": "text/html",
     "js": "text/javascript",
-    "css": "text/css",
     "svg": "image/svg+xml",
     "json": "application/json",
 }
 
 
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
-    name = event["rawPath"].removeprefix("/")
-    if "." not in name:  # the page finds its own way from the address
-        name = "index.html"
-    if (body := _files().get(name)) is None:
+    path = event["rawPath"]
+    if "." not in path:  # the page finds its own way from the address
+        path = "/index.html"
+    if (body := _files().get(path)) is None:
         return {"statusCode": 404, "headers": SAFE_HEADERS, "body": "Not found"}
     policy = (
-        "default-src 'none'; script-src 'self'; style-src 'self'; base-uri 'none'; "
+        f"default-src 'none'; script-src 'self' {_allowed('start.js')}; "
+        f"style-src {_allowed('style.css')}; base-uri 'none'; "
         f"img-src 'self' {os.environ['PICTURES_URL']}; "
         f"connect-src 'self' {os.environ['LOGIN_URL']}; "
         "form-action 'none'; frame-ancestors 'none'"
     )
     headers = SAFE_HEADERS | {
-        "Content-Type": f"{_TYPES[name.rpartition('.')[2]]}; charset=utf-8",
+        "Content-Type": f"{_TYPES[path.rpartition('.')[2]]}; charset=utf-8",
         "Content-Security-Policy": policy,
-        "Cache-Control": "no-cache",
-        "ETag": f'"{hashlib.sha256((body + policy).encode()).hexdigest()[:16]}"',
+        # A script's address changes with any of them, so a browser asks for it only once.
+        "Cache-Control": "max-age=31536000, immutable" if path.endswith(".js") else "no-cache",
+        "ETag": f'"{_digest(body + policy).hex()[:16]}"',
     }
     if event["headers"].get("if-none-match") == headers["ETag"]:
         return {"statusCode": 304, "headers": headers}
@@ -45,7 +48,34 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 
 @cache
 def _files() -> dict[str, str]:
-    folder = files("painwatch_functions") / "dashboard"
-    texts = {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
+    """By path. The page holds its style and its loader, so that one answer is enough to start."""
+    modules = {n: text for n, text in _sources().items() if n.endswith(".js") and n != "start.js"}
+    folder = f"/scripts/{_digest(json.dumps(modules, sort_keys=True)).hex()[:16]}/"
+    page = Template(_sources()["index.html"]).substitute(
+        folder=folder,
+        modules=" ".join(sorted(modules)),
+        style=_sources()["style.css"],
+        start=_sources()["start.js"],
+    )
     login = {"url": os.environ["LOGIN_URL"], "client": os.environ["CLIENT_ID"]}
-    return texts | {"config.json": json.dumps({"login": login})}
+    return {
+        "/index.html": page,
+        "/icon.svg": _sources()["icon.svg"],
+        "/config.json": json.dumps({"login": login}),
+        **{folder + name: text for name, text in modules.items()},
+    }
+
+
+@cache
+def _sources() -> dict[str, str]:
+    folder = files("painwatch_functions") / "dashboard"
+    return {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
+
+
+def _allowed(name: str) -> str:
+    """How the content policy names a file that is written into the page."""
+    return f"'sha256-{base64.b64encode(_digest(_sources()[name])).decode()}'"
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()

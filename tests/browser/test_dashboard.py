@@ -154,7 +154,7 @@ def test_an_alert_is_dealt_with_by_keyboard_and_a_failed_save_loses_nothing(page
 def test_the_time_before_admission_is_not_drawn_as_unseen(page, site):
     visit(page, site)
     strip = """async (admitted_ms) => {
-      const { trend } = await import(new URL("charts.js", document.querySelector("script").src));
+      const { trend } = await import(document.documentElement.dataset.folder + "charts.js");
       const series = { start_ms: 0, bin_ms: 600000, frames: [90], seen_s: [80], pain_s: [0] };
       const chart = trend({ ...series, admitted_ms, pauses: [] });
       return chart.querySelector("rect").getAttribute("class");

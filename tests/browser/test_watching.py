@@ -1,5 +1,8 @@
 """No patient goes unwatched in silence, and a page that is held is shown as held."""
 
+import threading
+import time
+
 import pytest
 from nursing import (
     Patient,
@@ -14,6 +17,8 @@ from nursing import (
     visit,
 )
 from playwright.sync_api import expect
+
+from painwatch_ops.local.gateway import Gateway
 
 pytestmark = [pytest.mark.browser, pytest.mark.safety]
 
@@ -104,3 +109,29 @@ def test_a_wrong_alert_holds_pages_for_as_long_as_the_form_said_and_offers_a_bas
     expect(card(page, 1)).not_to_contain_text("Acknowledged")
     expect(card(page, 1)).to_contain_text("The last 3 alerts were judged wrong")
     expect(open_dialog(page, "New baseline")).to_contain_text("Resting baseline for Bed 1")
+
+
+def test_the_scripts_take_one_call_at_a_time_and_none_once_cached(chromium, site, monkeypatch):
+    """Where the account has room for only one more function, and throttles the rest."""
+
+    def one_at_a_time(gateway, method, target, *rest):
+        if not target.endswith(".js"):
+            return answer(gateway, method, target, *rest)
+        asked.append(target)
+        if not room.acquire(blocking=False):
+            return 503, {}, b""
+        try:
+            time.sleep(0.01)
+            return answer(gateway, method, target, *rest)
+        finally:
+            room.release()
+
+    answer, room, asked = Gateway.answer, threading.Lock(), []
+    monkeypatch.setattr(Gateway, "answer", one_at_a_time)
+    Patient(site, 1)
+    with chromium.new_context() as context:
+        visit(page := context.new_page(), site)
+        expect(card(page, 1)).to_be_visible()
+        page.reload()
+        expect(card(page, 1)).to_be_visible()
+    assert len(asked) == len(set(asked)) > 20

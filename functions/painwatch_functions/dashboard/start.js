@@ -1,7 +1,24 @@
-// Loads the dashboard. If one of its files fails to come, it reloads once the server answers
-// again, since a wall screen has no one to do that.
+// Loads the dashboard. It is written into the page itself, so it cannot fail to come.
+//
+// Each file is one call of a function, and a new account can run only ten at once, for scoring and
+// alerts too. So the files are fetched into the browser's cache one at a time, each until it comes.
 
-import("./app.js").catch(() => {
+const { folder, modules } = globalThis.document.documentElement.dataset;
+
+async function fetchIntoCache(name) {
+  for (let waitMs = 250;; waitMs = Math.min(2 * waitMs, 10_000)) {
+    try {
+      const answer = await fetch(folder + name, { signal: AbortSignal.timeout(10_000) });
+      await answer.text();
+      if (answer.ok || answer.status === 404) return; // 404: a new release has replaced this one
+    } catch { /* tried again below */ }
+    await new Promise((wake) => setTimeout(wake, waitMs));
+  }
+}
+
+for (const name of modules.split(" ")) await fetchIntoCache(name);
+import(`${folder}app.js`).catch(() => {
+  // A wall screen has no one to reload it.
   setInterval(async () => {
     const answer = await fetch("/").catch(() => null);
     if (answer?.ok) location.reload();
