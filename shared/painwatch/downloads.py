@@ -51,6 +51,7 @@ class Wheel:
 @dataclass(frozen=True)
 class HubModel:
     repository: str
+    revision: str  # a commit: a branch could move on, and its file then fail the hash
     megabytes: int
 
     def __str__(self) -> str:
@@ -59,7 +60,7 @@ class HubModel:
     def fetch(self, folder: Path) -> None:
         hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
         asset = next(asset for asset in ASSETS if asset.origin == self)
-        url = f"{hub}/{self.repository}/resolve/main/{asset.member}"
+        url = f"{hub}/{self.repository}/resolve/{self.revision}/{asset.member}"
         with (
             urllib.request.urlopen(url, timeout=_TIMEOUT_S) as response,
             (folder / asset.name).open("wb") as file,
@@ -95,13 +96,13 @@ MESH = Asset(
 )
 DENSENET = Asset(
     "densenet201.safetensors",
-    HubModel("timm/densenet201.tv_in1k", 81),
+    HubModel("timm/densenet201.tv_in1k", "8d2e0f14ef7363343a1a15d6535db01e161ab3a9", 81),
     "model.safetensors",
     "0f5db56213cd09ba5b4c53ddcdab0ae1c9a11bbd8fc07f0da71b0c099b2fd971",
 )
 RESNET = Asset(
     "resnet50.safetensors",
-    HubModel("timm/resnet50.a1_in1k", 102),
+    HubModel("timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef", 102),
     "model.safetensors",
     "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
 )

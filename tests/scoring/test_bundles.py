@@ -24,7 +24,8 @@ def copy(tmp_path):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """A model hub on loopback that serves the returned file, and an empty cache."""
-    served = tmp_path / "hub/timm/densenet201.tv_in1k/resolve/main/model.safetensors"
+    model = downloads.DENSENET.origin
+    served = tmp_path / f"hub/{model.repository}/resolve/{model.revision}/model.safetensors"
     served.parent.mkdir(parents=True)
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")
     with HTTPServer(("127.0.0.1", 0), handler) as server:
