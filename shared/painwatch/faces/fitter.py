@@ -28,6 +28,7 @@ _NEAR = (0.15, 0.15, _MAX_TILT / 2)  # from one frame to the next
 # A fit this near to where the mesh looked is not repeated. The first is strict, or a photo's score
 # would depend on how it was saved.
 _SETTLED, _SETTLED_FOLLOWING = (0.03, 0.1, 0.1), (0.06, 0.12, 0.15)
+_SETTLED_TURNED = (0.005, 0.015, 0.015)  # it starts from a close look, whose points are rougher
 
 
 class Fitter:
@@ -83,7 +84,8 @@ class Fitter:
                 if attempt and not same:
                     break
                 candidate = same[0] if same else candidate
-            face = self._settle(picture, candidate.for_mesh, _at_least(least))
+            limits = _SETTLED if _turn(0, candidate.for_mesh) < math.pi / 4 else _SETTLED_TURNED
+            face = self._settle(picture, candidate.for_mesh, _at_least(least), limits)
             window = face.window
             if face.presence < CONFIRMED or _turn(candidate.seen_at, window) < _MAX_TILT:
                 return face
