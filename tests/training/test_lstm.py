@@ -113,10 +113,10 @@ def test_scoring_a_video_without_torch_gives_trainings_outputs(
     footage = job_for(tmp_path, preset=preset).prepare()
     trainer = Trainer(footage=footage, labels=None, preset=preset, team=CPU)
     network, _ = trainer.new_network(frames := np.arange(len(footage)))
-    with torch.no_grad():  # so that outputs differ from frame to frame, and are not clipped
+    with torch.no_grad():  # so that outputs differ from frame to frame, and are seldom clipped
         network.window.head[-1].weight *= 10
         network.window.head[-1].bias.fill_(2.5)
-    expected = trainer.outputs(network.eval(), frames)
+    expected = trainer.outputs(network.eval(), frames).clip(0, 5)  # the scale's ends
     frame_network, window_network = network.exported()
     bundle = LstmBundle(
         name="t", framing=preset.framing, frame_rate=25, readout=Readout("intensity", 1, 0),
