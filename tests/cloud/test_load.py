@@ -38,7 +38,7 @@ def test_a_ward_wide_escalation_is_paced_and_all_sent_within_thirty_seconds(
 def test_senders_that_ask_at_once_each_get_a_turn_of_their_own(empty_stack, monkeypatch):
     waits_s = []
     monkeypatch.setattr(pace.time, "sleep", waits_s.append)
-    for at_ms in [10**6] * 4 + [10**6 + 500, 0]:  # then the rush is over; then the clock is set back
+    for at_ms in [10**6] * 4 + [10**6 + 500, 0]:  # a rush, its end, and a clock set back
         pace.wait_for_turn(empty_stack.ward.table, lambda at_ms=at_ms: at_ms)
     assert waits_s == [0.125, 0.25, 0.375]
 
@@ -68,7 +68,9 @@ def test_a_role_with_no_working_subscription_is_counted_for_the_alarm(empty_stac
             found["SubscriptionArn"] = broken.get(found["Endpoint"], found["SubscriptionArn"])
 
     sns, topic, broken = boto3.client("sns"), empty_stack.outputs["NoticeTopic"], {}
-    boto3.DEFAULT_SESSION.events.register("after-call.sns.ListSubscriptionsByTopic", as_sns_lists_it)
+    boto3.DEFAULT_SESSION.events.register(
+        "after-call.sns.ListSubscriptionsByTopic", as_sns_lists_it
+    )
     (inbox,) = sns.list_subscriptions_by_topic(TopicArn=topic)["Subscriptions"]
     sns.unsubscribe(SubscriptionArn=inbox["SubscriptionArn"])
     for role in LADDER:
