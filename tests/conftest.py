@@ -1,6 +1,8 @@
+import gc
 import os
 from pathlib import Path
 
+gc.set_threshold(200_000, 20, 50)  # with torch and moto loaded, collecting took 7% of the time
 # Before anything imports boto3: no test may reach AWS, whatever the machine's settings.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
