@@ -3,7 +3,7 @@
 import json
 import os
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote_plus
 
 from aws_lambda_powertools.utilities.batch import EventType
@@ -15,14 +15,10 @@ from painwatch.faces.cover import COVER_NETWORK
 from painwatch.litert import Network
 from painwatch.model.folder import ELM
 from painwatch.services.ingest import Ingest, Outcome
-from painwatch.store.aws import client
 from painwatch_functions import wiring
 from painwatch_functions.batches import process_batch
 from painwatch_functions.models import served
 from painwatch_functions.telemetry import count, logger, metrics
-
-if TYPE_CHECKING:
-    from mypy_boto3_sqs import SQSClient
 
 # A timeout would fail the whole batch, so no upload starts without time for the largest.
 _TIME_FOR_ONE_UPLOAD_MS = 60_000
@@ -42,7 +38,7 @@ def handler(
 
 def _try_out_model() -> str:
     """For `deploy` and `doctor`: runs every network on a blank picture, and reads only models/."""
-    _ingest(), _sqs()  # these fail if a setting, or botocore's model of a service, is missing
+    _ingest(), wiring.sqs()  # these fail if a setting, or botocore's model of a service, is missing
     scorer = served(ELM).scorer()
     scorer.try_out()
     return scorer.model
@@ -78,7 +74,7 @@ def _handle_message(message: SQSRecord, context: LambdaContext) -> None:
 def _retry_soon(message: SQSRecord) -> None:
     """Left alone, a failed message would stay hidden for six function timeouts."""
     earlier_tries = int(message.attributes.approximate_receive_count) - 1
-    _sqs().change_message_visibility(
+    wiring.sqs().change_message_visibility(
         QueueUrl=os.environ["QUEUE_URL"],
         ReceiptHandle=message.receipt_handle,
         VisibilityTimeout=min(_FIRST_RETRY_S * 2**earlier_tries, _SLOWEST_RETRY_S),
@@ -88,9 +84,3 @@ def _retry_soon(message: SQSRecord) -> None:
 @cache
 def _ingest() -> Ingest:
     return Ingest(wiring.bucket(), wiring.ward(), wiring.readings(), served(ELM).scorer)
-
-
-@cache
-def _sqs() -> "SQSClient":
-    sqs: SQSClient = client("sqs")
-    return sqs

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from aws_lambda_powertools.utilities.batch import EventType
@@ -11,7 +10,6 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from painwatch.services.watchdog import Watchdog, Work
-from painwatch.store.aws import client
 from painwatch_functions import wiring
 from painwatch_functions.batches import process_batch
 from painwatch_functions.telemetry import count, logger, metrics
@@ -32,7 +30,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     for start in range(SHARD_SIZE, len(due), SHARD_SIZE):
         try:
             shard = json.dumps(due[start : start + SHARD_SIZE])
-            _sqs().send_message(QueueUrl=os.environ["SHARD_QUEUE_URL"], MessageBody=shard)
+            wiring.sqs().send_message(QueueUrl=os.environ["SHARD_QUEUE_URL"], MessageBody=shard)
         except Exception:
             logger.exception("due work could not be shared out")
             own += due[start:]
@@ -60,8 +58,3 @@ def _do(due: Iterable[tuple[str, str]], context: LambdaContext) -> None:
 
 def _watchdog() -> Watchdog:
     return Watchdog(wiring.ward(), wiring.readings(), wiring.pager())
-
-
-@cache
-def _sqs() -> Any:
-    return client("sqs")

@@ -2,14 +2,19 @@
 
 import os
 from functools import cache
+from typing import TYPE_CHECKING
 
 from painwatch.clock import now_ms
 from painwatch.services.pager import Pager
+from painwatch.store.aws import client
 from painwatch.store.chores import Chores
 from painwatch.store.frames import FrameBucket
 from painwatch.store.readings import ReadingTable
 from painwatch.store.topic import Topic
 from painwatch.store.ward import WardTable
+
+if TYPE_CHECKING:
+    from mypy_boto3_sqs import SQSClient
 
 
 @cache
@@ -25,6 +30,12 @@ def readings() -> ReadingTable:
 @cache
 def bucket() -> FrameBucket:
     return FrameBucket(os.environ["BUCKET"])
+
+
+@cache
+def sqs() -> "SQSClient":
+    queues: SQSClient = client("sqs")
+    return queues
 
 
 def chores() -> Chores:

@@ -18,7 +18,7 @@ from painwatch_ops.deploy.package import CODE, CORE, LIBRARIES, VISION, build_pa
 SCORE = """
 import painwatch_functions.score as handler
 from painwatch import Scorer
-handler._ingest(), handler._sqs()
+handler._ingest(), handler.wiring.sqs()
 assert Scorer.load("model", download=False).score("face.jpg").status == "ok"
 """
 REPORT = "print(next(l for l in open('/proc/self/status') if 'VmHWM' in l).split()[1])"

@@ -9,7 +9,7 @@ from painwatch.errors import PainwatchError
 from painwatch.monitor.alerts import LADDER, Role
 from painwatch.monitor.chores import Chore, Task
 from painwatch.monitor.stays import Bed
-from painwatch.store.chores import Chores, chore_item
+from painwatch.store.chores import Chores
 from painwatch_ops.admin.users import Users
 from painwatch_ops.deploy.stack import Stack
 
@@ -37,11 +37,11 @@ def _test(stack: Stack, users: Users, ward: str, roles: tuple[Role, ...]) -> boo
         )
 
     # It takes an alert's own way: the table, its stream, the notify function and the topic.
-    bed, table = Bed(camera="test", ward=ward, label="test"), stack.ward.table
+    bed, chores = Bed(camera="test", ward=ward, label="test"), Chores(stack.ward.table)
     chore = Chore(task=Task.NOTICE, id=code, stay_id="", bed=bed, trial_for=roles)
-    table.boto.put_item(Item=(item := chore_item(chore, now_ms())))
+    key = chores.add(chore, now_ms())
     deadline_s = monotonic() + _PATIENCE_S
-    while Chores(table).pending(item["pk"]):
+    while chores.pending(key):
         if monotonic() > deadline_s:
             raise PainwatchError(
                 f"the notify function did not send it in {_PATIENCE_S} s; see its logs"

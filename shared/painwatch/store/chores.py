@@ -20,8 +20,10 @@ class Chores:
         item = self._table.get(pk, CHORE)
         return from_item(Chore, item) if item else None
 
-    def add(self, chore: Chore, now_ms: int) -> None:
+    def add(self, chore: Chore, now_ms: int) -> str:
+        """Returns its key, for `pending`."""
         self._table.boto.put_item(Item=chore_item(chore, now_ms))
+        return _pk(chore)
 
     def finish(self, chore: Chore) -> None:
         self._table.boto.delete_item(Key={"pk": _pk(chore), "sk": CHORE})
